@@ -1,0 +1,1 @@
+"""From samples to what a result concludes: figures, warnings, fits and rankings."""

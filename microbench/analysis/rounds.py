@@ -1,0 +1,16 @@
+"""Lining cases up by round, so that what the machine did to all of them cancels."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from microbench.stats.estimate import Floats
+
+
+def side_by_side(series: Iterable[dict[int, float]]) -> Floats:
+    """A row for each round that all the series have, and a column for each series."""
+    columns = list(series)
+    shared = sorted(set.intersection(*map(set, columns)))
+    return np.array([[column[index] for column in columns] for index in shared]).reshape(
+        len(shared), len(columns)
+    )

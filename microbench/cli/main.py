@@ -1,0 +1,74 @@
+"""The `microbench` command: finds a subcommand or fixture, and turns errors into exit statuses."""
+
+import io
+import os
+import pkgutil
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from microbench.errors import InputError, MicrobenchError
+
+_COMMANDS = {
+    "devices": "machine:devices",
+    "doctor": "machine:doctor",
+    "list": "listing:list_fixtures",
+    "run": "fixtures:run",
+    "show": "results:show",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name in _COMMANDS:
+            command: click.Command = pkgutil.resolve_name(f"microbench.cli.{_COMMANDS[cmd_name]}")
+            return command
+        from microbench.cli.fixtures import by_name
+
+        return by_name(cmd_name)
+
+
+@click.group(
+    cls=_Commands,
+    subcommand_metavar="FIXTURE|COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="microbench-cl", prog_name="microbench")
+def cli() -> None:
+    """Time Python code and OpenCL kernels, with intervals that come from fresh processes.
+
+    \b
+      microbench launch-latency --size 100      measure a fixture; `list` names them all
+      microbench launch-latency --help          its parameters, and the runner's options
+    """
+
+
+def main() -> NoReturn:
+    """Run the command line."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    for each in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(each) is not signal.SIG_IGN:  # As it is under nohup.
+            signal.signal(each, signal.default_int_handler)
+    try:
+        status = cli.main(prog_name="microbench", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("Interrupted.", err=True)
+        status = 130
+    except MicrobenchError as error:
+        click.echo(f"Error: {error}", err=True)
+        status = 2 if isinstance(error, InputError) else 1
+    except (OSError, MemoryError) as error:
+        click.echo(f"Error: {str(error) or 'out of memory'}", err=True)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python would retry a failed write at exit.
+        status = 1
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""Jobs: what one measuring command asks for. Each kind turns itself into planned cases."""

@@ -1,0 +1,105 @@
+"""Checked program builds. A program is compiled once a run; later workers load its binary."""
+
+import hashlib
+import os
+import re
+import shlex
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import pyopencl as cl
+
+from microbench.errors import CaseFailed
+from microbench.fixture.sources import hashes, read_source
+from microbench.opencl.current import opened
+
+_MAIN = "microbench_main.cl"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides what a program is."""
+
+    file: Path
+    defines: Mapping[str, object] = field(default_factory=dict)
+    include: Sequence[Path] = ()
+    options: Sequence[str] = ()
+
+    @cached_property
+    def line(self) -> str:
+        """The file and its build options, as a result records them."""
+        flags = [f"-D{name}={_c(value)}" for name, value in self.defines.items()]
+        flags += [*(f"-I{folder}" for folder in self.include), *self.options]
+        flags += shlex.split(os.environ.get("PYOPENCL_BUILD_OPTIONS", ""))
+        return shlex.join([str(self.file), *flags])
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """The hashes of the file and its headers."""
+        return hashes(self.file, self.include)
+
+    def load(self) -> cl.Program:
+        """The program, from this run's binary if there is one."""
+        with suppress(OSError, cl.Error), warnings.catch_warnings(action="ignore"):
+            binary = self._binary().read_bytes()
+            program = cl.Program(opened().context, [opened().device], [binary])
+            program.build(self.options)
+            return program
+        return self.compile()
+
+    def compile(self, *extra: str) -> cl.Program:
+        """Build from source, and keep the binary for the workers that follow."""
+        source = read_source(self.file)
+        if "\0" in source:
+            raise CaseFailed(f"{self.file} is not UTF-8 text. Save it as UTF-8.")
+        # Defines go in the source, where spaces need no quoting. So does the hash, because
+        # drivers' caches miss edits to headers.
+        defines = {**self.defines, f"MICROBENCH_{_sha(str(self.sources))}": 1}
+        prelude = "".join(f"#define {name} {_c(value)}\n" for name, value in defines.items())
+        links = {_link(folder): folder for folder in (self.file.parent, *self.include)}
+        options = [*(f"-I{link}" for link in links), *self.options, *extra]
+        program = cl.Program(opened().context, f'{prelude}#line 1 "{_MAIN}"\n{source}')
+        try:
+            with warnings.catch_warnings(action="ignore"):  # Some logs are never empty.
+                program.build(options)
+        except cl.Error as error:
+            raise CaseFailed(self._explain(str(error), links)) from None
+        with suppress(OSError, cl.Error):  # Without it, later workers compile for themselves.
+            draft = self._binary().with_suffix(f".{os.getpid()}")
+            draft.write_bytes(program.binaries[0])
+            draft.replace(self._binary())
+        return program
+
+    def _binary(self) -> Path:
+        # Variables can steer a compiler, and the sides of a comparison may differ in them.
+        key = opened().info.title, self.line, self.sources, sorted(os.environ.items())
+        return opened().scratch / _sha(str(key))
+
+    def _explain(self, message: str, links: dict[Path, Path]) -> str:
+        log = re.sub(r"(?s)^.*?Build on <[^\n]*>:|\(options: .*", "", message).strip()
+        log = log.replace(_MAIN, str(self.file))
+        for link, folder in links.items():
+            log = log.replace(str(link), str(folder))
+        first = next((line for line in log.splitlines() if "error" in line), str(self.file))
+        rest = "\n".join(line for line in log.splitlines() if line.strip() and line != first)
+        return f"build failed: {first}\n{rest}".strip()
+
+
+def _link(folder: Path) -> Path:
+    """A name for a folder without spaces or accents, which some drivers can't take in -I."""
+    link = opened().scratch / f"include-{_sha(str(folder.resolve()))[:16]}"
+    with suppress(FileExistsError):
+        link.symlink_to(folder.resolve())
+    return link
+
+
+def _c(value: object) -> object:
+    return int(value) if isinstance(value, bool) else value
+
+
+def _sha(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

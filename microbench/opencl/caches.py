@@ -1,0 +1,43 @@
+"""A device's caches: how large they may be, and how to empty them."""
+
+from functools import cache
+from pathlib import Path
+
+import pyopencl as cl
+
+from microbench.opencl.build import Recipe
+from microbench.opencl.current import opened
+
+MIB = 2**20
+
+
+def cache_bound(device: cl.Device) -> int:
+    """Bytes that the last cache is taken not to exceed.
+
+    The driver's figure is only a floor: NVIDIA reports 4 MB for the H100, whose L2 holds 50 MB,
+    and Intel's CPU runtime reports the L2 and not the L3.
+    """
+    reported: int = device.global_mem_cache_size
+    if device.type & cl.device_type.CPU:
+        files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+        sizes = [int(file.read_text().strip().removesuffix("K")) * 1024 for file in files]
+        return max(reported, *sizes or [32 * MIB])
+    return max(reported, 128 * MIB)
+
+
+def evict(queue: cl.CommandQueue) -> None:
+    """Enqueue a pass over more data than the caches hold."""
+    kernel, filler = _evictor()
+    cl.enqueue_nd_range_kernel(queue, kernel, (filler.size // 16,), None)
+
+
+@cache
+def _evictor() -> tuple[cl.Kernel, cl.Buffer]:
+    device, context = opened().device, opened().context
+    size = min(3 * cache_bound(device), device.max_mem_alloc_size // 2) // MIB * MIB
+    filler = cl.Buffer(context, cl.mem_flags.READ_WRITE, size)
+    program = Recipe(Path(__file__).with_name("evict.cl")).load()
+    cl.Kernel(program, "fill")(cl.CommandQueue(context), (size // 16,), None, filler).wait()
+    kernel = cl.Kernel(program, "evict")
+    kernel.set_args(filler)
+    return kernel, filler

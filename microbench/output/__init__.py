@@ -1,0 +1,1 @@
+"""Results as text, exports, charts and a report. Nothing here measures."""

@@ -1,0 +1,208 @@
+"""The charts of a result, as matplotlib figures. They use no global state and need no display."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from textwrap import shorten
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from microbench.fixture.parameters import Value, spell
+from microbench.output.text import printable
+from microbench.result.model import Case, Fit, Result
+from microbench.result.units import quantity
+from microbench.stats.estimate import Estimate
+
+MOST_ROWS = 40
+_MOST_SWEEPS = 8
+_MOST_PROCESSES = 60
+_BLUE, _GREY = "#2563a8", "#8a8f98"
+_VERDICTS = {"slower": "#c0392b", "faster": "#1e8449", "same": _BLUE, "inconclusive": _GREY}
+
+
+def overview(result: Result) -> Iterator[tuple[str, Figure]]:
+    """Titled charts of the whole result. The first is its main chart."""
+    if ratios := [each for each in result.comparisons if each.ratio]:
+        ratios = sorted(
+            ratios, key=lambda each: -abs(np.log(each.ratio.value if each.ratio else 1))
+        )
+        rows = [(c.name, c.ratio, _VERDICTS[c.verdict]) for c in ratios if c.ratio]
+        figure, axes = _rows(rows, None)
+        band = 1 + ratios[0].threshold
+        axes.axvspan(1 / band, band, color=_GREY, alpha=0.15, linewidth=0)
+        axes.axvline(1, color=_GREY, linewidth=1)
+        axes.set_xlabel("B over A; right is slower, and the band is the threshold")
+        yield _titled("Ratios with 95% intervals", len(rows)), figure
+    if result.breakdown:
+        rows = [
+            (each.name, each.time, "#b9770e" if each.queue == "profiled" else _BLUE)
+            for each in result.breakdown
+            if each.time
+        ]
+        figure, axes = _rows(rows, "ns")
+        axes.set_xlabel("blue: unprofiled queue; amber: taken with profiling on")
+        yield "Dispatch costs with 95% intervals", figure
+        return
+    for parameter in dict.fromkeys(fit.parameter for fit in result.fits):
+        fits = [fit for fit in result.fits if fit.parameter == parameter][:_MOST_SWEEPS]
+        yield f"Time against {parameter}: p50, its band, and the fit", _sweeps(result, fits)
+    for ranking in result.rankings[:_MOST_SWEEPS]:
+        if heat := _heat_map([result.cases[index] for index in ranking.cases]):
+            yield f"{ranking.name}: p50 by parameter, at the best of any others", heat
+    timed = [case for case in result.cases if case.measured and case.unit(case.ranked_on) == "ns"]
+    if len(timed) > 1:
+        if result.rankings:
+            timed.sort(key=lambda case: case.p50.value)
+        rows = [(case.name, case.p50, _BLUE) for case in timed]
+        yield _titled("p50 with 95% intervals", len(rows)), _rows(rows, "ns")[0]
+
+
+def case_chart(case: Case) -> Figure:
+    """One case: its distribution in each process, its tail, and its samples over time."""
+    figure = Figure(figsize=(11, 3.1), layout="constrained")
+    spread, tail, course = figure.subplots(1, 3)
+    unit, processes = case.unit(case.ranked_on), case.by_process()
+
+    shown = range(0, len(processes), len(processes) // _MOST_PROCESSES + 1)
+    boxes = np.array([np.percentile(processes[index], [5, 25, 50, 75, 95]) for index in shown]).T
+    places = np.array(shown) + 1
+    spread.vlines(places, boxes[0], boxes[4], color=_BLUE, linewidth=0.8)
+    spread.vlines(
+        places, boxes[1], boxes[3], color=_BLUE, linewidth=min(7, 130 / len(places)), alpha=0.5
+    )
+    spread.plot(places, boxes[2], "o", color=_BLUE, markersize=3)
+    spread.axhline(case.p50.value, color=_GREY, linewidth=1)
+    spread.xaxis.set_major_locator(MaxNLocator(integer=True))
+    spread.set(title="By process: p5, p25, p50, p75, p95", xlabel="process")
+
+    figures = {name: e for name, e in case.metrics[case.ranked_on].items() if name != "mean"}
+    values, errors = _errors(list(figures.values()))
+    tail.errorbar(list(figures), values, errors, fmt="o-", color=_BLUE, markersize=3, capsize=3)
+    tail.set(title="Percentiles with 95% intervals")
+
+    samples = case.samples()
+    blocks = np.array_split(samples, min(len(samples), 400))
+    starts = np.cumsum([0, *map(len, blocks[:-1])])
+    lows, highs = [block.min() for block in blocks], [block.max() for block in blocks]
+    course.fill_between(starts, lows, highs, color=_BLUE, alpha=0.2, linewidth=0)
+    course.plot(starts, [np.median(block) for block in blocks], color=_BLUE, linewidth=1)
+    course.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    course.set(title="Over time: median and range", xlabel="sample")
+    for axes in (spread, tail, course):
+        axes.title.set_fontsize(10)
+        _dress(axes, "y", unit)
+    return figure
+
+
+def _titled(title: str, rows: int) -> str:
+    return title if rows <= MOST_ROWS else f"{title}: the first {MOST_ROWS} of {rows:,}"
+
+
+def _rows(rows: Sequence[tuple[str, Estimate, str]], unit: str | None) -> tuple[Figure, Axes]:
+    rows = rows[:MOST_ROWS]
+    figure = Figure(figsize=(10, 0.9 + 0.27 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    for place, (_, estimate, colour) in enumerate(rows):
+        values, errors = _errors([estimate])
+        axes.errorbar(values, [place], xerr=errors, fmt="o", color=colour, markersize=4, capsize=3)
+    axes.set_yticks(range(len(rows)), [_text(name) for name, _, _ in rows], fontsize=9)
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+    _dress(axes, "x", unit)
+    return figure, axes
+
+
+def _sweeps(result: Result, fits: list[Fit]) -> Figure:
+    figure = Figure(figsize=(10, 4.4), layout="constrained")
+    axes = figure.subplots()
+    lines = []
+    for fit in fits:
+        cases = [result.cases[index] for index in fit.cases]
+        points = sorted(
+            ((float(c.params[fit.parameter] or 0), c.p50) for c in cases), key=lambda p: p[0]
+        )
+        sizes = np.array([size for size, _ in points])
+        values, errors = _errors([estimate for _, estimate in points])
+        lines += axes.plot(sizes, values, "o-", markersize=4 if len(sizes) < 50 else 0)
+        colour = lines[-1].get_color()
+        axes.fill_between(sizes, values - errors[0], values + errors[1], color=colour, alpha=0.2)
+        wide = sizes[0] > 0 and sizes[-1] > 30 * sizes[0]
+        smooth = (np.geomspace if wide else np.linspace)(sizes[0], sizes[-1], 80)
+        fitted = fit.fixed.value + fit.per_item.value * smooth
+        axes.plot(smooth[fitted > 0], fitted[fitted > 0], "--", color=colour, linewidth=1)
+        if wide:
+            axes.set_xscale("log")
+    misfit = " (a line does not fit)"
+    axes.legend(lines, [_text(f.name) + misfit * (f.linear is False) for f in fits], fontsize=9)
+    axes.set_xlabel(_text(fits[0].parameter))
+    _dress(axes, "y", "ns")
+    return figure
+
+
+def _heat_map(cases: list[Case]) -> Figure | None:
+    """Over the two parameters that take the most values. `cases` come fastest first."""
+    taken: dict[str, set[Value]] = defaultdict(set)
+    for case in cases:
+        for name, value in case.params.items():
+            taken[name].add(value)
+    varied = sorted((n for n in taken if len(taken[n]) > 1), key=lambda n: -len(taken[n]))[:2]
+    if len(varied) < 2 or len(taken[varied[0]]) > 64:
+        return None
+    across, down = (sorted(taken[name], key=_natural) for name in varied)
+    grid = np.full((len(down), len(across)), np.nan)
+    for case in reversed(cases):
+        x, y = (case.params.get(name) for name in varied)
+        grid[down.index(y), across.index(x)] = max(case.p50.value, 1e-3)
+    figure = Figure(figsize=(10, 1.6 + 0.33 * len(down)), layout="constrained")
+    axes = figure.subplots()
+    norm = LogNorm(np.nanmin(grid), np.nanmax(grid) * 1.0001)
+    image = axes.imshow(grid, aspect="auto", cmap=colormaps["viridis_r"], norm=norm)
+    if len(across) <= 16:
+        for (y_at, x_at), time in np.ndenumerate(grid):
+            if time > 0:
+                ink = "black" if norm(time) < 0.5 else "white"
+                axes.text(x_at, y_at, quantity(time), ha="center", va="center", size=8, color=ink)
+    tilt = 90 if len(across) > 12 else 25 * any(len(spell(value)) > 9 for value in across)
+    axes.set_xticks(range(len(across)), [_text(spell(v)) for v in across], rotation=tilt)
+    axes.set_yticks(range(len(down)), [_text(spell(v)) for v in down])
+    axes.set(xlabel=_text(varied[0]), ylabel=_text(varied[1]))
+    bar = figure.colorbar(image, format=FuncFormatter(lambda value, _: quantity(value)))
+    bar.set_ticks(np.geomspace(np.nanmin(grid), np.nanmax(grid), 4).tolist())
+    bar.minorticks_off()
+    return figure
+
+
+def _natural(value: Value) -> tuple[list[float], str]:
+    if isinstance(value, int | float):
+        return [value], ""
+    sides = str(value).split("x")
+    return ([*map(float, sides)], "") if all(map(str.isdecimal, sides)) else ([], str(value))
+
+
+def _errors(estimates: Sequence[Estimate]) -> tuple[np.ndarray, np.ndarray]:
+    values = np.array([estimate.value for estimate in estimates])
+    ends = np.array([estimate.bounds or (estimate.value,) * 2 for estimate in estimates])
+    return values, np.abs(ends.T - values)
+
+
+def _dress(axes: Axes, side: str, unit: str | None) -> None:
+    """Label the axis that holds the figures, on a log scale where they span a wide range."""
+    axis = axes.xaxis if side == "x" else axes.yaxis
+    low, high = axis.get_data_interval()
+    if 0 < 8 * low < high:
+        axes.set(**{f"{side}scale": "log"})
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
+        axis.set_minor_formatter(NullFormatter())
+    if unit is not None:
+        digits = 3 if high > 1.05 * low else 5
+        axis.set_major_formatter(FuncFormatter(lambda v, _: _text(quantity(v, unit, digits))))
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _text(text: str) -> str:
+    """A name that matplotlib won't read as mathematics."""
+    return shorten(printable(text), 70, placeholder=" …").replace("$", r"\$")

@@ -1,0 +1,35 @@
+"""GitHub-flavoured Markdown, for a pull request or a job summary."""
+
+import re
+
+from tabulate import tabulate
+
+from microbench.output import sections
+from microbench.output.sections import Section
+from microbench.output.text import printable
+from microbench.result.model import Result
+
+
+def markdown(result: Result) -> str:
+    """The conclusions, the cases and the warnings."""
+    warnings = Section("Warnings", remarks=sections.warnings(result))
+    parts = [*sections.conclusions(result), sections.summary(result), warnings]
+    return "\n\n".join(_draw(part) for part in parts if part.rows or part.remarks) + "\n"
+
+
+def _draw(section: Section) -> str:
+    blocks = [f"### {_text(section.title)}"]
+    if section.rows:
+        cells = [list(map(_text, row)) for row in section.cells]
+        headers = list(map(_text, section.headers))
+        blocks.append(tabulate(cells, headers, tablefmt="github", disable_numparse=True))
+    if section.remarks:
+        blocks.append("\n".join(f"- {_text(remark)}" for remark in section.remarks))
+    return "\n\n".join(blocks)
+
+
+def _text(text: str) -> str:
+    """Escape whatever could start markup, a link, a mention or a new cell."""
+    line = printable(" ".join(text.splitlines()))
+    line = re.sub(r"([\\`*_\[\]|~$#!@]|^[-+]|:(?=//)|(?<=www)\.)", r"\\\1", line)
+    return line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,0 +1,65 @@
+"""CSV: a summary, and the raw samples."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+
+from microbench.fixture.parameters import spell
+from microbench.result.model import Result
+
+
+def summary(result: Result) -> str:
+    """A row for each metric of each case, and one for each case that has none."""
+    params = dict.fromkeys(name for case in result.cases for name in case.params)
+    names = (name for case in result.cases for each in case.metrics.values() for name in each)
+    figures = dict.fromkeys(names)
+    ends = {"value": "", "low": "_low", "high": "_high"}
+    header = ["case", "fixture", *(f"param_{name}" for name in params), "status", "reason"]
+    header += ["metric", "unit", "batch", "processes", "samples"]
+    header += [f"{name}{suffix}" for name in figures for suffix in ends.values()]
+    works = dict.fromkeys(name for case in result.cases for name in case.rates)
+    header += [f"{name}_per_second" for name in works]
+
+    def rows() -> Iterator[list[object]]:
+        for case in result.cases:
+            values = (case.params.get(name, "") for name in params)
+            start: list[object] = [case.name, case.fixture]
+            start += [spell(v) if v is None or isinstance(v, bool) else v for v in values]
+            start += [case.status, case.reason]
+            if not case.metrics:
+                yield start + [None] * (len(header) - len(start))
+            for metric, own in case.metrics.items():
+                samples = case.by_process(metric)
+                row = [*start, metric, case.unit(metric), case.batch]
+                row += [len(samples), sum(map(len, samples))]
+                row += [getattr(own.get(name), end, None) for name in figures for end in ends]
+                rates = case.rates if metric == case.ranked_on else {}
+                yield row + [getattr(rates.get(name), "value", None) for name in works]
+
+    return _write([map(_text, header), *(map(_text, row) for row in rows())])
+
+
+def samples(result: Result) -> str:
+    """A row for each sample, in the order taken."""
+
+    def rows() -> Iterator[Iterable[object]]:
+        yield "case", "metric", "unit", "batch", "process", "index", "value"
+        for case in result.cases:
+            for number, process in enumerate(case.processes):
+                for metric, readings in process.samples.items():
+                    start = *map(_text, (case.name, metric, case.unit(metric))), case.batch, number
+                    yield from ((*start, *pair) for pair in enumerate(readings.tolist()))
+
+    return _write(rows())
+
+
+def _text(cell: object) -> object:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
+    return f"'{cell}" if risky else cell
+
+
+def _write(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()

@@ -1,0 +1,44 @@
+"""The terminal's view: every figure of a single case, or a row for each of several."""
+
+from collections.abc import Iterator
+
+from microbench.output import sections
+from microbench.output.histogram import histogram
+from microbench.output.sections import Section
+from microbench.output.text import columns, printable
+from microbench.result.model import Result
+
+
+def table(result: Result) -> str:
+    """The default output."""
+    if len(result.cases) == 1 and result.cases[0].measured:
+        return detail(result)
+    if result.breakdown:
+        blocks = [*map(_draw, sections.conclusions(result))]
+        return _page(result, [*blocks, "\n".join(sections.circumstances(result))])
+    return _page(
+        result, list(map(_draw, [sections.summary(result), *sections.conclusions(result)]))
+    )
+
+
+def detail(result: Result) -> str:
+    """Every figure and the histogram of each case."""
+    conclusions = map(_draw, sections.conclusions(result))
+    return _page(result, [*_cases(result), "\n".join(sections.circumstances(result)), *conclusions])
+
+
+def _cases(result: Result) -> Iterator[str]:
+    for case in result.cases:
+        if case.measured:
+            yield from (_draw(sections.detail(case)), histogram(case))
+        else:
+            yield f"{case.name}: {case.status}: {(case.reason or '').partition(chr(10))[0]}"
+
+
+def _draw(section: Section) -> str:
+    body = [columns(section.cells, section.headers)] if section.rows else []
+    return "\n".join([section.title, *body, *section.remarks])
+
+
+def _page(result: Result, blocks: list[str]) -> str:
+    return printable("\n\n".join(filter(None, [*blocks, *sections.failures(result)]))) + "\n"

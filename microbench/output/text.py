@@ -1,0 +1,20 @@
+"""Plain text for a terminal."""
+
+import re
+from collections.abc import Sequence
+
+from tabulate import tabulate
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Text that can't move the cursor or recolour a terminal."""
+    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def columns(cells: Sequence[Sequence[str]], headers: Sequence[str]) -> str:
+    """Aligned columns, one line a row, with every cell left as it is."""
+    rows = [[printable(" ".join(cell.splitlines())) for cell in row] for row in cells]
+    table = tabulate(rows, [printable(name) for name in headers], disable_numparse=True)
+    return re.sub(r"-{41,}$", "-" * 40, table, flags=re.MULTILINE)

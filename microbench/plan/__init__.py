@@ -1,0 +1,1 @@
+"""Planning: from what the user typed to the cases to measure."""

@@ -1,0 +1,105 @@
+"""From what a user gives for a parameter to the checked values to sweep."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import islice, product
+from pathlib import Path
+from typing import Any, TypeVar
+
+from microbench.errors import InputError, unknown
+from microbench.fixture.parameters import Parameter, Value, plain
+from microbench.plan import numbers
+from microbench.plan.numbers import MAX_CASES
+from microbench.plan.options import flag
+
+T = TypeVar("T")
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
+_TRUTH |= {"false": False, "no": False, "off": False, "0": False}
+
+
+class Typed(str):
+    """Text from a command line, where commas separate values. From Python, lists do."""
+
+    __slots__ = ()
+
+
+def values_of(name: str, parameter: Parameter, given: Any) -> list[Value]:
+    """One parameter's values, in the order given."""
+    try:
+        values = [_check(parameter, item) for item in _items(parameter, given)]
+    except InputError as error:
+        raise InputError(f"{flag(name)}: {error}") from None
+    if not values:
+        raise InputError(f"{flag(name)}: the list of values is empty")
+    return values
+
+
+def grid(axes: Sequence[Sequence[Mapping[str, T]]]) -> Iterator[dict[str, T]]:
+    """Every combination of one step from each axis. A step may set several parameters."""
+    if (size := math.prod(map(len, axes))) > MAX_CASES:
+        raise InputError(f"The grid has {size:,} cases; the limit is {MAX_CASES:,}.")
+    return ({name: v for step in steps for name, v in step.items()} for steps in product(*axes))
+
+
+def _items(parameter: Parameter, given: Any) -> list[Any]:
+    if isinstance(given, str):
+        if parameter.kind in ("int", "float"):
+            return numbers.sweep(given)
+        if parameter.kind == "choice" and given == "all" and "all" not in parameter.choices:
+            return list(parameter.choices)
+        if parameter.kind in ("str", "path"):
+            whole = not isinstance(given, Typed) or (parameter.kind == "path" and _exists(given))
+            parts = given.replace("\\,", "\0").split(",")
+            return [str(given)] if whole else [part.replace("\0", ",") for part in parts]
+        return [given] if given in parameter.choices else [s.strip() for s in given.split(",")]
+    one_shape = parameter.kind == "shape" and isinstance(given, tuple)
+    if one_shape or not isinstance(given, Iterable):
+        return [given]
+    items = list(islice(given, MAX_CASES + 1))
+    if len(items) > MAX_CASES:
+        raise InputError(f"more than {MAX_CASES:,} values")
+    return items
+
+
+def _check(parameter: Parameter, item: Any) -> Value:
+    item = plain(item)
+    if parameter.optional and (item is None or item == "none"):
+        return None
+    match parameter.kind:
+        case "int":
+            return int(_in_range(parameter, numbers.integer(item)))
+        case "float":
+            return _in_range(parameter, numbers.real(item))
+        case "bool":
+            if str(item).lower() not in _TRUTH:
+                raise InputError(f"{item!r} is not true or false")
+            return _TRUTH[str(item).lower()]
+        case "shape":
+            sides = (_in_range(parameter, numbers.integer(side)) for side in str(item).split("x"))
+            return "x".join(map(str, sides))
+        case "choice":
+            spelled = {str(choice): choice for choice in parameter.choices}
+            if str(item) not in spelled:
+                raise unknown("value", str(item), spelled)
+            return spelled[str(item)]
+        case "path" if isinstance(item, str):
+            if not _exists(Path(item).parent if parameter.output else item):
+                raise InputError(f"{item}: no such {'folder' if parameter.output else 'file'}")
+            return item
+    if not isinstance(item, str | int | float | Fraction):
+        raise InputError(f"{item!r} is not text")
+    return str(item)
+
+
+def _exists(path: str | Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (Path.exists raises on a name that is too long)
+
+
+def _in_range(parameter: Parameter, number: float) -> float:
+    if parameter.minimum is not None and number < parameter.minimum:
+        raise InputError(f"{number:,} is below the minimum, {parameter.minimum:,}")
+    if parameter.maximum is not None and number > parameter.maximum:
+        raise InputError(f"{number:,} is above the maximum, {parameter.maximum:,}")
+    return number

@@ -1,0 +1,1 @@
+"""Discovery of fixtures and plugins, and the hooks that plugins implement."""

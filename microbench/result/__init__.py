@@ -1,0 +1,1 @@
+"""The result: its model, its file and its journal."""

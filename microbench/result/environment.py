@@ -1,0 +1,51 @@
+"""The facts that a rerun needs. Never the process environment or the host's name."""
+
+import os
+import platform
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+_CPU = "/sys/devices/system/cpu"
+
+
+def system_file(path: str) -> str | None:
+    """The text of a file under /proc or /sys, where the system has it."""
+    try:
+        return Path(path).read_text().strip()
+    except OSError:
+        return None
+
+
+def usable_cpus() -> int:
+    """How many CPUs this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def machine() -> dict[str, Any]:
+    """The machine and the software, as they are now."""
+    cpuinfo = system_file("/proc/cpuinfo") or ""
+    model = re.search(r"^model name\s*: (.*)", cpuinfo, re.MULTILINE)
+    boost = system_file(f"{_CPU}/cpufreq/boost")
+    no_turbo = system_file(f"{_CPU}/intel_pstate/no_turbo")
+    versions = {"python": platform.python_version()}
+    for package in ("microbench-cl", "numpy", "scipy", "pyopencl"):
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    return {
+        "date": datetime.now(UTC).isoformat(timespec="seconds"),
+        "system": f"{platform.system()} {platform.release()} {platform.machine()}",
+        "cpu": model[1] if model else platform.machine(),
+        "cpus": usable_cpus(),
+        "virtual": " hypervisor" in cpuinfo,
+        "governor": system_file(f"{_CPU}/cpu0/cpufreq/scaling_governor"),
+        "turbo": boost == "1" or no_turbo == "0" if boost or no_turbo else None,
+        "clocksource": system_file(
+            "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+        ),
+        "load": round(os.getloadavg()[0], 2),
+        "versions": versions,
+    }

@@ -1,0 +1,197 @@
+"""What a run produces. The JSON file has the same shape; docs/result-format.md describes it."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from msgspec import Struct, field
+
+from microbench.fixture.parameters import Value, spell
+from microbench.stats.estimate import Estimate, Floats
+
+FORMAT = 1
+Status: TypeAlias = Literal["ok", "skipped", "wrong", "failed", "crashed", "timeout"]
+Verdict: TypeAlias = Literal["faster", "slower", "same", "inconclusive"]
+
+
+class Process(Struct, eq=False):
+    """One worker's visit to one case."""
+
+    samples: dict[str, np.ndarray]
+    """Each metric's readings per iteration, in the order taken."""
+    round: int = 0
+    pid: int = 0
+    warmup: int = 0
+    discarded: dict[str, int] = {}
+    """Readings that were left out because they can't be true."""
+    observed: dict[str, float] = {}
+
+
+class Counts(Struct):
+    """How much data stands behind a metric."""
+
+    processes: int
+    samples: int
+    discarded: int
+
+
+class Case(Struct, kw_only=True, eq=False):
+    """One fixture with one value for each parameter."""
+
+    fixture: str
+    params: dict[str, Value]
+    name: str = ""
+    benchmark: str = ""
+    """The suite's name for it, or the side of a comparison."""
+    status: Status = "ok"
+    reason: str | None = None
+    warnings: list[str] = []
+    notes: list[str] = []
+    verification: str | None = None
+    device: str | None = None
+    stopped: str | None = None
+    batch: int = 1
+    iteration_name: str = "iteration"
+    ranked_on: str = "host"
+    units: dict[str, str] = {}
+    work: dict[str, float] = {}
+    metrics: dict[str, dict[str, Estimate]] = {}
+    counts: dict[str, Counts] = {}
+    rates: dict[str, Estimate] = {}
+    """Each kind of work per second, at p50."""
+    builds: list[str] = []
+    """Each program's file and build options."""
+    sources: dict[str, str] = {}
+    """The SHA-256 of those files and of their headers."""
+    attachments: dict[str, bytes] = {}
+    processes: list[Process] = []
+
+    def __post_init__(self) -> None:
+        self.name = self.name or label(self.fixture, self.params)
+
+    def __repr__(self) -> str:
+        return f"<Case {self.name}: {self.status}>"
+
+    @property
+    def measured(self) -> bool:
+        """Whether it has figures to show."""
+        return self.status == "ok" and self.ranked_on in self.metrics
+
+    @property
+    def p50(self) -> Estimate:
+        """The headline figure: the median of the metric that the case is ranked on."""
+        if not self.measured:
+            raise LookupError(f"{self.name} has no time; it is {self.status}: {self.reason}")
+        return self.metrics[self.ranked_on]["p50"]
+
+    def unit(self, metric: str) -> str:
+        """A metric's unit."""
+        return self.units.get(metric, "ns" if metric in ("host", "device") else "")
+
+    def by_process(self, metric: str | None = None) -> list[Floats]:
+        """A metric's samples, an array for each process that has any."""
+        arrays = (process.samples.get(metric or self.ranked_on) for process in self.processes)
+        return [samples for samples in arrays if samples is not None and len(samples)]
+
+    def samples(self, metric: str | None = None) -> Floats:
+        """A metric's samples from all processes, in the order taken."""
+        return np.concatenate(self.by_process(metric) or [np.empty(0)])
+
+    def round_medians(self, metric: str | None = None) -> dict[int, float]:
+        """A metric's median in each round, to pair with other cases of the same run."""
+        name = metric or self.ranked_on
+        return {
+            process.round: float(np.median(process.samples[name]))
+            for process in self.processes
+            if len(process.samples.get(name, ()))
+        }
+
+    def warn(self, text: str) -> None:
+        """Add a warning, once."""
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+
+class Fit(Struct):
+    """A line through a sweep: time = fixed + per_item × parameter."""
+
+    name: str
+    parameter: str
+    metric: str
+    cases: list[int]
+    fixed: Estimate
+    per_item: Estimate
+    linear: bool | None
+    """None with two sizes, where any line fits."""
+    worst_miss: float
+    """The line's largest error at one size, as a share of the time measured there."""
+
+
+class Ranking(Struct):
+    """Variants of one job, as indices into the cases."""
+
+    name: str
+    cases: list[int]
+    """Fastest first."""
+    tied: list[int]
+    """Those that can't be told from the first."""
+    command: str | None = None
+    """Reruns the first alone."""
+
+
+class Comparison(Struct, kw_only=True):
+    """B against A, on p50."""
+
+    name: str
+    a: int | None
+    b: int | None
+    """Indices into the cases; None where that side lacks the case."""
+    ratio: Estimate | None = None
+    verdict: Verdict = "inconclusive"
+    threshold: float
+    reason: str | None = None
+
+
+class Finding(Struct):
+    """A row of the dispatch breakdown."""
+
+    name: str
+    time: Estimate | None
+    clock: str
+    queue: str
+    note: str = ""
+
+
+class Result(Struct, kw_only=True, eq=False):
+    """Everything that one command measured and concluded. Times are nanoseconds."""
+
+    format: int = FORMAT
+    environment: dict[str, Any] = field(default_factory=dict)
+    interrupted: bool = False
+    warnings: list[str] = []
+    notes: list[str] = []
+    fits: list[Fit] = []
+    rankings: list[Ranking] = []
+    comparisons: list[Comparison] = []
+    breakdown: list[Finding] = []
+    cases: list[Case]
+
+    def __repr__(self) -> str:
+        return f"<Result: {len(self.cases)} cases, {sum(c.measured for c in self.cases)} measured>"
+
+    @property
+    def ok(self) -> bool:
+        """Whether something was measured, and nothing was wrong, failed, crashed or timed out."""
+        fine = all(case.status in ("ok", "skipped") for case in self.cases)
+        return fine and any(case.measured for case in self.cases)
+
+    def case(self, **params: Value) -> Case:
+        """The one case that has these parameter values."""
+        found = [case for case in self.cases if params.items() <= case.params.items()]
+        if len(found) != 1:
+            raise LookupError(f"{len(found)} of the {len(self.cases)} cases match {params}")
+        return found[0]
+
+
+def label(name: str, params: dict[str, Value]) -> str:
+    """A name followed by `key=value` pairs."""
+    return " ".join([name, *(f"{key}={spell(value)}" for key, value in params.items())]).strip()

@@ -1,0 +1,41 @@
+"""Clean-up that happens however the parent ends, SIGKILL included."""
+
+import subprocess
+from contextlib import suppress
+
+import psutil
+
+
+def hold(script: str, *arguments: str) -> "subprocess.Popen[bytes]":
+    """Start a shell, leading a new process group, that runs `script` once its input closes.
+
+    Only this process holds that pipe, so the system closes it when this process dies. A thread in
+    the worker would not do: it can't run while a hung driver call holds the interpreter's lock.
+    """
+    return subprocess.Popen(
+        ["/bin/sh", "-c", f"trap '' HUP INT TERM; read _; {script}", "sh", *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    )
+
+
+def let_go(shell: "subprocess.Popen[bytes]") -> None:
+    """Run a held script now, and wait for it."""
+    shell.communicate(b"\n")
+
+
+def descendants(pid: int) -> list[psutil.Process]:
+    """What a process has started, including what has left its process group."""
+    try:
+        return psutil.Process(pid).children(recursive=True)
+    except psutil.Error:
+        return []
+
+
+def kill(processes: list[psutil.Process]) -> None:
+    """Kill those that are still there."""
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()

@@ -1,0 +1,1 @@
+"""Statistics: pure functions of arrays. docs/method.md explains the choices."""

@@ -1,0 +1,38 @@
+"""Ratios from paired rounds, by Wilcoxon's signed ranks.
+
+The two sides of a round run in random order, so where they are alike the logarithm of their ratio
+is symmetric about zero, whatever the machine does. That is all that signed ranks assume, and a
+round that straddles a change of the machine's state counts for no more than any other.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from microbench.stats.estimate import Estimate, Floats
+
+_MOST_PAIRS = 200
+
+
+def paired_ratio(a: Floats, b: Floats, alpha: float = 0.05) -> Estimate:
+    """The typical b/a (Hodges-Lehmann), with an interval that misses at most `alpha` of times."""
+    logs = np.log(np.maximum(b, 1e-9)) - np.log(np.maximum(a, 1e-9))
+    if len(logs) > _MOST_PAIRS:  # Means of symmetric values are symmetric too.
+        logs = np.array([block.mean() for block in np.array_split(logs, _MOST_PAIRS)])
+    first, second = np.triu_indices(len(logs))
+    averages = np.exp(np.sort(logs[first] + logs[second]) / 2)
+    value = float(np.median(averages))
+    outside = int(_rank_sum_cdf(len(logs)).searchsorted(alpha / 2, side="right"))
+    if outside == 0:
+        return Estimate(value)
+    return Estimate(value, float(averages[outside - 1]), float(averages[-outside]))
+
+
+@lru_cache(maxsize=32)
+def _rank_sum_cdf(count: int) -> Floats:
+    chances = np.zeros(count * (count + 1) // 2 + 1)
+    chances[0] = 1
+    for rank in range(1, count + 1):
+        chances[rank:] += chances[:-rank].copy()
+        chances /= 2
+    return chances.cumsum()

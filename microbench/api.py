@@ -5,6 +5,7 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+from microbench.dispatch.run import Dispatch
 from microbench.fixture.base import Fixture
 from microbench.jobs.base import workbench
 from microbench.jobs.fixture import FixtureJob
@@ -30,6 +31,11 @@ def measure(
     given = "".join(f", {key}={reprlib.repr(value)}" for key, value in parameters.items())
     run = Run([FixtureJob(fixture_or_name, parameters, settings)], settings)
     return _carry_out(run, f"measure({name!r}{given})")
+
+
+def measure_dispatch(options: Settings = None) -> Result:
+    """Where a launch's time goes, as the rows of `result.breakdown`."""
+    return _carry_out(Dispatch(Options.of(options)), "measure_dispatch()")
 
 
 def export(result: Result, format: str = "table") -> str:

@@ -13,6 +13,7 @@ from microbench.errors import InputError, MicrobenchError
 
 _COMMANDS = {
     "devices": "machine:devices",
+    "dispatch": "dispatch:dispatch",
     "doctor": "machine:doctor",
     "list": "listing:list_fixtures",
     "run": "fixtures:run",

@@ -14,6 +14,7 @@ from microbench.plan.options import OPTION_NAMES, Options, flag
 from microbench.plan.planned import Planned
 from microbench.plan.targets import locate
 from microbench.plan.values import grid, values_of
+from microbench.result.files import check_writable
 from microbench.result.model import Case, label
 from microbench.worker.protocol import Description
 
@@ -55,19 +56,11 @@ class FixtureJob(Job):
         if description.needs_device:
             hosts = bench.hosts(self.options, scope)
 
-        inputs = (
-            path
-            for key, parameter in parameters.items()
-            if parameter.kind == "path" and not parameter.output
-            for path in values[key]
-        )
-        files = (Path(str(file)).resolve() for file in (description.file, *inputs) if file)
-        bench.sources |= {str(file): digest(file) for file in files if file.is_file()}
-
         swept = [key for key in parameters if len(set(values[key])) > 1]
         shown = ("device", *(key for key in parameters if key in swept or key in self.given))
         variants = tuple(key for key in swept if parameters[key].variant)
         sizes = tuple(k for k in swept if parameters[k].kind == "int" and k not in variants)
+        bench.sources |= _inputs(description, values, set(swept) - set(variants))
         plans = []
         for host in hosts:
             for point in grid(axes):
@@ -125,3 +118,28 @@ class FixtureJob(Job):
                 raise InputError(f"Zipped parameters need equal numbers of values: {lengths}.")
             steps = dict.fromkeys(zip(*(values[name] for name in names), strict=True))
             yield [dict(zip(names, step, strict=True)) for step in steps]
+
+
+def _inputs(
+    description: Description, values: dict[str, list[Value]], swept: set[str]
+) -> dict[str, str]:
+    """The hashes of the files that a job reads. Refuses an output that would lose data."""
+    paths = {
+        name: {Path(str(value)).resolve() for value in values[name] if value}
+        for name, parameter in description.parameters.items()
+        if parameter.kind == "path"
+    }
+    outputs = {name: paths.pop(name) for name in list(paths) if description.parameters[name].output}
+    inputs = {Path(description.file).resolve()} if description.file else set()
+    inputs = inputs.union(*paths.values())
+    for name, written in outputs.items():
+        if written & inputs:
+            raise InputError(f"{flag(name)} would overwrite an input of this run.")
+        if written and swept - {name}:
+            sweeps = ", ".join(map(flag, sorted(swept - {name})))
+            raise InputError(
+                f"Each value of {sweeps} would overwrite {flag(name)}; give one value."
+            )
+        for path in written:
+            check_writable(path)
+    return {str(path): digest(path) for path in sorted(inputs) if path.is_file()}

@@ -18,6 +18,7 @@ from microbench.fixture.parameters import param
 from microbench.opencl import caches, limits
 from microbench.opencl.build import Recipe
 from microbench.opencl.current import opened
+from microbench.opencl.sharing import shared_array
 from microbench.opencl.stamps import Stamps, busy_time
 
 _REFUSALS = (cl.status_code.INVALID_WORK_GROUP_SIZE, cl.status_code.OUT_OF_RESOURCES)
@@ -87,11 +88,22 @@ class OpenCLFixture(Fixture):
         cl.enqueue_copy(self.queue, buffer, np.ascontiguousarray(content))
         return buffer
 
+    def fill(self, buffer: cl.Buffer, value: np.generic) -> None:
+        """Enqueue setting every element of a buffer to a typed value, such as `np.uint32(0)`."""
+        cl.enqueue_fill_buffer(self.queue, buffer, np.array([value]), 0, buffer.size)
+
     def read(self, buffer: cl.Buffer, dtype: DTypeLike) -> NDArray[Any]:
         """A buffer's content, as a flat array."""
         content = np.empty(buffer.size // np.dtype(dtype).itemsize, dtype)
         cl.enqueue_copy(self.queue, content, buffer)
         return content
+
+    def shared(self, key: object, make: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        """A read-only array that `make` computes once for the whole run, not once a process.
+
+        It suits large inputs and expected outputs. `key` must hold all that it depends on.
+        """
+        return shared_array((sys.modules.get(type(self).__module__), key), make)
 
     def launcher(
         self,

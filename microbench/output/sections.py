@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from microbench.result import units
-from microbench.result.model import Case, Comparison, Result
+from microbench.result.model import Case, Comparison, Fit, Result
 
+_MOST_OWN_METRICS = 5
 _STOPS = {
     "precision": "Stopped at the asked precision.",
     "time": "Stopped at the time budget (--max-time).",
@@ -75,6 +76,9 @@ def _figures(case: Case) -> dict[str, str]:
         row["host p50"] = units.figure(case.metrics["host"]["p50"])
     if item := _item(case):
         row[f"per {units.singular(item)}"] = units.figure(case.p50.times(1 / case.work[item]))
+    own = [name for name in case.metrics if name not in ("host", "device", case.ranked_on)]
+    for name in own[:_MOST_OWN_METRICS]:
+        row[f"{name} p50"] = units.figure(case.metrics[name]["p50"], case.unit(name))
     row["rate"] = ", ".join(
         units.figure(rate, units.rate_unit(name)) for name, rate in case.rates.items()
     )
@@ -97,7 +101,7 @@ def _item(case: Case) -> str | None:
 def _status(case: Case) -> str:
     if case.status != "ok":
         return f"{case.status}: {(case.reason or '').partition(chr(10))[0]}"
-    dropped = "dropped early as slower" if case.stopped == "dropped" else None
+    dropped = "dropped early" if case.stopped == "dropped" else None
     return "; ".join(filter(None, [case.verification, dropped]))
 
 
@@ -205,12 +209,23 @@ def _fits(result: Result) -> Section:
                 "clock": fit.metric,
                 "fixed cost": units.with_interval(fit.fixed),
                 "per item": units.with_interval(fit.per_item),
+                "marginal rate": _marginal_rate(fit, result),
                 "line": verdicts[fit.linear],
             }
         )
     if any(fit.linear is False for fit in result.fits):
         section.remarks.append("Where a line does not fit, read the rows and not these two costs.")
     return section
+
+
+def _marginal_rate(fit: Fit, result: Result) -> str:
+    """The bandwidth with the fixed cost taken out, where the size is a number of bytes."""
+    case = result.cases[fit.cases[-1]]
+    size = case.params.get(fit.parameter)
+    if "bytes" not in case.work or not isinstance(size, int) or min(size, fit.per_item.value) <= 0:
+        return ""
+    rate = fit.per_item.rate(case.work["bytes"] / size)
+    return units.with_interval(rate, units.rate_unit("bytes"))
 
 
 def _rankings(result: Result) -> Section:

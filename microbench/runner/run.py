@@ -89,6 +89,8 @@ def execute(run: Run, bench: Bench, command: str, listener: Listener | None = No
         save(options.json, result, replace=any(case.processes for case in result.cases))
     if result.interrupted:
         raise Interrupted(result)
+    if session.bad_input and not any(case.processes for case in result.cases):
+        raise InputError(session.bad_input)
     return result
 
 

@@ -33,6 +33,8 @@ class Session:
     listener: Listener
     journal: Journal | None = None
     rounds: int = 0
+    bad_input: str | None = None
+    """The latest complaint that a fixture made about its input."""
 
     def round(self, plans: list[Planned], seconds: float, done: int = 0, expected: int = 1) -> None:
         """Visit each case once, as the round after `done` of about `expected`."""
@@ -66,6 +68,8 @@ class Session:
     def fail(self, case: Case, failure: Failure) -> None:
         """End a case. It keeps its earlier samples, unless its answer was wrong."""
         case.status, case.reason = failure.status, failure.reason
+        if failure.bad_input:
+            self.bad_input = failure.reason
         if failure.status == "wrong":
             case.processes = []
         self.record(case)

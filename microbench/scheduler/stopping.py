@@ -28,8 +28,8 @@ class Budget:
     """A budget that the user gave is kept. The default one stretches to get an interval."""
 
     @classmethod
-    def of(cls, max_time: float | None, cases: int, one: float = ONE_CASE_SECONDS) -> "Budget":
-        """The user's budget, or the default for this many cases."""
+    def of(cls, max_time: float | None, cases: int, one: float) -> "Budget":
+        """The user's budget, or the default for this many cases, given that for `one`."""
         return cls(max_time or one * cases**0.5, strict=max_time is not None)
 
     def visit_seconds(self, cases: int, longest: float = 0.1) -> float:
@@ -51,10 +51,12 @@ def reason_to_stop(rounds: int, out_of_time: bool, precise: Callable[[], bool]) 
     return "time" if out_of_time else None
 
 
-def until_precise(session: Session, plans: list[Planned], options: Options) -> None:
+def until_precise(
+    session: Session, plans: list[Planned], options: Options, one: float = ONE_CASE_SECONDS
+) -> None:
     """Run rounds of all the cases together, so that none is measured in kinder conditions."""
     count = max(1, len(live(plans)))
-    budget = Budget.of(options.max_time, count)
+    budget = Budget.of(options.max_time, count, one)
 
     def verdict(rounds: int, out_of_time: bool) -> str | None:
         return reason_to_stop(rounds, out_of_time, lambda: all(map(precise, live(plans))))

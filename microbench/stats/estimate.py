@@ -41,5 +41,5 @@ class Estimate(msgspec.Struct, frozen=True):
 
     def rate(self, work: float) -> "Estimate":
         """`work` per second, where this estimate is the nanoseconds that it took."""
-        ends = self.bounds if self.low else None
+        ends = self.bounds if self.low and self.low > 0 else None
         return Estimate(*(work * 1e9 / time for time in (self.value, *reversed(ends or ()))))

@@ -16,7 +16,7 @@ def margin(values: Floats) -> Floats:
 
     It is the larger of two Student's t margins. One treats the rows as independent. The other
     takes its variance from their slowest cosine waves, so drift and correlation widen it.
-    Their weights centre the coverage that scripts/bench_coverage.py measures on 95%.
+    Their weights centre the coverage that scripts/benchmarks/simulation.py measures on 95%.
     """
     count = len(values)
     waves, t_waves, t_rows = _basis(count)

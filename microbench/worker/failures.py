@@ -3,7 +3,7 @@
 import os
 import traceback
 
-from microbench.errors import CaseFailed, CaseSkipped, MicrobenchError
+from microbench.errors import CaseFailed, CaseSkipped, InputError, MicrobenchError
 from microbench.worker.protocol import Failure
 
 _PACKAGE = __file__.rsplit(os.sep, 2)[0] + os.sep
@@ -26,7 +26,7 @@ def explain(error: BaseException, phase: str) -> Failure:
     if isinstance(error, CaseSkipped):
         return Failure("skipped", str(error), harmless=True)
     if isinstance(error, CaseFailed | MicrobenchError):
-        return Failure("failed", str(error)[:_LONGEST], harmless=True)
+        return Failure("failed", str(error)[:_LONGEST], True, isinstance(error, InputError))
     if isinstance(error, Mismatch):
         return Failure("wrong", str(error))
 

@@ -43,6 +43,7 @@ class Failure:
     reason: str
     harmless: bool = False
     """The worker can be trusted to go on."""
+    bad_input: bool = False
 
 
 @dataclass(frozen=True)

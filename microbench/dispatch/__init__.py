@@ -1,0 +1,1 @@
+"""`microbench dispatch`: where each microsecond of a launch goes."""

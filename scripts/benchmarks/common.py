@@ -1,0 +1,85 @@
+"""What the side-by-side benchmarks share."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+
+import microbench
+from microbench.devices.selection import choose
+from microbench.plan.host import Host
+from microbench.scheduler.pool import Pool
+from microbench.worker.device import Device
+
+HERE = Path(__file__).parent
+MICROBENCH = (sys.executable, "-m", "microbench")
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A command that ran."""
+
+    seconds: float
+    output: str
+    status: int
+
+
+def arguments(doc: str | None, **counts: int) -> argparse.Namespace:
+    """Parse `--device`, and an option for each count."""
+    parser = argparse.ArgumentParser(description=doc)
+    parser.add_argument("--device", default="", help="as microbench takes it")
+    for name, default in counts.items():
+        parser.add_argument(f"--{name}", type=int, default=default, help="default: %(default)s")
+    return parser.parse_args()
+
+
+def find_device(wanted: str) -> Device:
+    """The device that microbench would take. Prints it, since a machine may list several."""
+    with Pool() as pool:
+        device = choose(pool, Host(), wanted)[0]
+    print(f"Device: {device.title}")
+    return device
+
+
+def run(*words: object, env: Mapping[str, str] | None = None, check: bool = True) -> Finished:
+    """Run a command, and time it."""
+    start = perf_counter()
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, env=env)
+    if check and done.returncode:
+        sys.exit(f"{words} failed:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+    return Finished(perf_counter() - start, done.stdout, done.returncode)
+
+
+def measured(
+    *words: object, env: Mapping[str, str] | None = None, check: bool = True
+) -> tuple[microbench.Result, Finished]:
+    """Run a microbench command, and load its result."""
+    with scratch() as folder:
+        finished = run(*MICROBENCH, *words, "--json", folder / "result.json", env=env, check=check)
+        return microbench.load(folder / "result.json"), finished
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A temporary folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def pyperf_chain(device: Device, *options: object, size: int = 100) -> Finished:
+    """pyperf's default run of the launch chain."""
+    return run(
+        sys.executable, HERE / "pyperf_chain.py", *options, device.platform, device.name, size
+    )
+
+
+def clpeak(device: Device, *tests: str) -> str:
+    """What clpeak prints for a device."""
+    return run(
+        "clpeak", "--platformName", device.platform, "--deviceName", device.name, *tests
+    ).output

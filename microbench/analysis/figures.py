@@ -9,6 +9,8 @@ from microbench.result.units import quantity
 from microbench.stats import patterns
 from microbench.stats.summary import summarise
 
+BETWEEN = "between processes"
+
 
 def conclude(case: Case) -> None:
     """Fill in the metrics, counts, rates and warnings of a case from its samples."""
@@ -47,17 +49,17 @@ def _patterns(case: Case) -> Iterator[str]:
 
     if states := patterns.two_states(medians):
         yield (
-            f"Two states between processes: they ran at {levels(states)}. p50 depends on the mix, "
+            f"Two states {BETWEEN}: they ran at {levels(states)}. p50 depends on the mix, "
             "so another run may land on either; compare with `microbench ab`."
         )
     if change := patterns.drift_between(medians):
         yield (
-            f"Drift between processes: later ones were {_faster_or_slower(change)}. The machine "
+            f"Drift {BETWEEN}: later ones were {_faster_or_slower(change)}. The machine "
             "changed during the run, so a later run may fall outside this interval."
         )
     elif correlation := patterns.neighbour_correlation(medians):
         yield (
-            f"Slow drift between processes: neighbours ran alike (correlation {correlation:.2f}). "
+            f"Slow drift {BETWEEN}: neighbours ran alike (correlation {correlation:.2f}). "
             "The interval is widened for it, but may still be too narrow; try a longer --max-time."
         )
     if change := patterns.drift_within(processes):

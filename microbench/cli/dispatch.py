@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from microbench.cli.measuring import carry_out
-from microbench.cli.options import also, output_options, runner_options, settings_in
+from microbench.commands.options import also, output_options, runner_options, settings_in
 from microbench.plan.options import Options
 
 

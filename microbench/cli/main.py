@@ -9,15 +9,21 @@ from typing import NoReturn
 
 import click
 
+from microbench.commands.options import CONTEXT
 from microbench.errors import InputError, MicrobenchError
 
 _COMMANDS = {
+    "ab": "comparing:ab",
+    "compare": "comparing:compare",
     "devices": "machine:devices",
     "dispatch": "dispatch:dispatch",
     "doctor": "machine:doctor",
+    "kernel": "kernel:kernel",
     "list": "listing:list_fixtures",
+    "report": "results:report",
     "run": "fixtures:run",
     "show": "results:show",
+    "suite": "suite:suite",
 }
 
 
@@ -37,7 +43,7 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     subcommand_metavar="FIXTURE|COMMAND [ARGS]...",
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings=CONTEXT,
 )
 @click.version_option(package_name="microbench-cl", prog_name="microbench")
 def cli() -> None:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from microbench.cli.options import Values
 from microbench.cli.presenting import Presenter
+from microbench.commands.options import Values
 
 if TYPE_CHECKING:
     from microbench.jobs.base import Bench

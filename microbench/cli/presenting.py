@@ -2,12 +2,13 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 
-from microbench.cli.options import Values
-from microbench.errors import MicrobenchError
+from microbench.commands.options import Values
+from microbench.errors import InputError, MicrobenchError
 
 if TYPE_CHECKING:
     from microbench.plugins.registry import Registry
@@ -42,6 +43,12 @@ class Presenter:
             from microbench.output.plot import plot
 
             plot(result, self._plot)
+
+
+def refuse_overwriting(output: str | None, inputs: Sequence[str]) -> None:
+    """Refuse an output file that is one of a command's inputs."""
+    if output and os.path.realpath(output) in map(os.path.realpath, inputs):
+        raise InputError(f"Writing {output} would overwrite an input of this command.")
 
 
 def emit(text: str) -> None:

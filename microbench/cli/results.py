@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from microbench.cli.options import also, output_options
-from microbench.cli.presenting import Presenter
+from microbench.cli.presenting import Presenter, refuse_overwriting
+from microbench.commands.options import also, output_options
 
 
 @also(output_options)
@@ -17,3 +17,16 @@ def show(file: str, **values: Any) -> None:
     from microbench.plugins.registry import Registry
 
     Presenter(Registry(), values).present(load(file))
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="RESULT.json...")
+@click.option("-o", "--output", default="report.html", show_default=True, metavar="FILE")
+def report(files: tuple[str, ...], output: str) -> None:
+    """Write one offline HTML page from saved results."""
+    from microbench.analysis.loading import load
+    from microbench.output.report.page import report
+
+    refuse_overwriting(output, files)
+    report({file: load(file) for file in files}, output)
+    click.echo(f"Wrote {output}", err=True)

@@ -50,6 +50,7 @@ def findings(cases: list[Case]) -> list[Finding]:
             f"{buffers}, set each time", "arguments-each", "arguments", CHAIN, "against set once"
         ),
         extra("Python's kernel(...) call", "python", "chain", CHAIN, "against the direct enqueue"),
+        extra("Local size left to the driver", "driver-local", "chain", CHAIN, "against giving it"),
         extra("Profiling", "chain-profiled", "chain", CHAIN, "the chain with it, against without"),
         plain("Queued → submit", "single-profiled", "one launch", "queued_to_submit"),
         plain("Submit → start", "single-profiled", "one launch", "submit_to_start"),

@@ -21,6 +21,7 @@ _LAUNCHES: dict[str, dict[str, Any]] = {
     "arguments": {"size": CHAIN, "arguments": ARGUMENTS},
     "arguments-each": {"size": CHAIN, "arguments": ARGUMENTS, "set_arguments": "each"},
     "chain-profiled": {"size": CHAIN, "profiling": True},
+    "driver-local": {"size": CHAIN, "driver_local": True},
     "python": {"size": CHAIN, "call": "python"},
 }
 _SPINS = {"duration": [0.25, 1, 4, 16, 64, 256], "launches": [100, 100, 100, 100, 40, 20]}

@@ -63,7 +63,9 @@ class Job:
 
     options: Options
     benchmark: str = ""
-    """Its name in a suite, or its side in a comparison."""
+    """Its name in a suite."""
+    side: str = ""
+    threshold: float | None = None
 
     def plan(self, bench: Bench) -> list[Planned]:
         """The cases, in declared order. Bad input is refused here, before anything is timed."""
@@ -85,7 +87,8 @@ class Job:
         try:
             yield
         except InputError as error:
-            raise InputError(f"{self.benchmark}: {error}" if self.benchmark else error) from None
+            owner = [self.side and f"Side {self.side}", self.benchmark, str(error)]
+            raise InputError(": ".join(filter(None, owner))) from None
 
 
 def device_param(host: Host, hosts: list[Host]) -> dict[str, int]:

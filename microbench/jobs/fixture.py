@@ -1,6 +1,6 @@
 """The job of measuring one fixture over a grid of parameter values."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from microbench.plan.host import Host
 from microbench.plan.options import OPTION_NAMES, Options, flag
 from microbench.plan.planned import Planned
 from microbench.plan.targets import locate
-from microbench.plan.values import grid, values_of
+from microbench.plan.values import axes_of, grid, values_of
 from microbench.result.files import check_writable
 from microbench.result.model import Case, label
 from microbench.worker.protocol import Description
@@ -31,6 +31,8 @@ class FixtureJob(Job):
     zipped: Sequence[Sequence[str]] = ()
     """Sets of parameters whose values advance together instead of making a grid."""
     benchmark: str = ""
+    folder: Path | None = None
+    """Where relative paths among the values start, if not in the working folder."""
 
     def describe(self, bench: Bench) -> Description:
         """The fixture's description, once its parameters' names are known to be usable."""
@@ -49,7 +51,7 @@ class FixtureJob(Job):
         description = self.describe(bench)
         parameters, name = description.parameters, registered or description.name
         values = self._values(description)
-        axes = list(self._axes(values))
+        axes = axes_of(values, self.zipped)
         grid(axes)  # Refuses too large a grid before a device is opened.
         scope = target.file
         hosts = [Host.of(self.options, scope)]
@@ -98,7 +100,7 @@ class FixtureJob(Job):
         values = {}
         for name, parameter in parameters.items():
             if name in self.given:
-                values[name] = values_of(name, parameter, self.given[name])
+                values[name] = values_of(name, parameter, self.given[name], self.folder)
             elif parameter.default is ...:
                 raise InputError(
                     f"{flag(name)} is required: {description.name}.{name} has no default. If it is "
@@ -107,17 +109,6 @@ class FixtureJob(Job):
             else:
                 values[name] = list(parameter.sweep or [parameter.default])
         return values
-
-    def _axes(self, values: dict[str, list[Value]]) -> Iterator[list[dict[str, Value]]]:
-        together = {name: tuple(names) for names in self.zipped for name in names}
-        for name in together.keys() - values.keys():
-            raise unknown("parameter to zip", name, values)
-        for names in dict.fromkeys(together.get(name, (name,)) for name in values):
-            if len({len(values[name]) for name in names}) > 1:
-                lengths = ", ".join(f"{name} has {len(values[name])}" for name in names)
-                raise InputError(f"Zipped parameters need equal numbers of values: {lengths}.")
-            steps = dict.fromkeys(zip(*(values[name] for name in names), strict=True))
-            yield [dict(zip(names, step, strict=True)) for step in steps]
 
 
 def _inputs(

@@ -16,6 +16,7 @@ import pyopencl as cl
 from microbench.errors import CaseFailed
 from microbench.fixture.sources import hashes, read_source
 from microbench.opencl.current import opened
+from microbench.opencl.limits import check_local_memory
 
 _MAIN = "microbench_main.cl"
 
@@ -67,6 +68,9 @@ class Recipe:
             with warnings.catch_warnings(action="ignore"):  # Some logs are never empty.
                 program.build(options)
         except cl.Error as error:
+            # NVIDIA's compiler refuses what other drivers refuse only at launch.
+            if used := re.search(r"too much shared data \((0x\w+) bytes", str(error)):
+                check_local_memory(opened().device, int(used[1], 16))
             raise CaseFailed(self._explain(str(error), links)) from None
         with suppress(OSError, cl.Error):  # Without it, later workers compile for themselves.
             draft = self._binary().with_suffix(f".{os.getpid()}")

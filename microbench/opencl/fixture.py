@@ -116,6 +116,7 @@ class OpenCLFixture(Fixture):
         """A function that enqueues a kernel, with its arguments set once and its limits checked."""
         kernel = cl.Kernel(program, name)
         kernel.set_args(*arguments)
+        local = local or limits.required_group(self.device, kernel)[: len(size)] or None
         limits.check_launch(self.device, kernel, size, local)
         self._held.append(arguments)  # A kernel does not keep its buffers alive.
         whole, group = tuple(size), tuple(local) if local else None

@@ -19,6 +19,11 @@ def check_local_memory(device: cl.Device, size: int) -> None:
     _at_most("{} bytes of local memory", size, device.local_mem_size)
 
 
+def check_constant_memory(device: cl.Device, size: int) -> None:
+    """Skip unless a constant buffer can have this many bytes."""
+    _at_most("{} bytes of constant memory", size, device.max_constant_buffer_size)
+
+
 def check_group(device: cl.Device, local: Sequence[int]) -> None:
     """Skip unless the device takes work-groups of this shape."""
     _at_most("{} dimensions", len(local), device.max_work_item_dimensions)
@@ -39,12 +44,18 @@ def check_launch(
     info = cl.kernel_work_group_info
     if local is not None:
         check_group(device, local)
-        required = tuple(kernel.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, device))
-        if any(required) and (*local, 1, 1)[:3] != required:
+        required = required_group(device, kernel)
+        if required and (*local, 1, 1)[:3] != required:
             raise CaseSkipped(f"local size {_x(local)}; the kernel requires {_x(required)}")
         if any(whole % side for whole, side in zip(size, local, strict=True)):
             raise CaseSkipped(f"local size {_x(local)} does not divide global size {_x(size)}")
     check_local_memory(device, kernel.get_work_group_info(info.LOCAL_MEM_SIZE, device))
+
+
+def required_group(device: cl.Device, kernel: cl.Kernel) -> tuple[int, ...]:
+    """The three sides of the kernel's reqd_work_group_size, or nothing."""
+    sides = kernel.get_work_group_info(cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE, device)
+    return tuple(sides) if any(sides) else ()
 
 
 def _at_most(what: str, asked: int, limit: int) -> None:

@@ -8,6 +8,7 @@ from microbench.result import units
 from microbench.result.model import Case, Comparison, Fit, Result
 
 _MOST_OWN_METRICS = 5
+_LAST = ("rate", "batch", "samples", "status", "reason")
 _STOPS = {
     "precision": "Stopped at the asked precision.",
     "time": "Stopped at the time budget (--max-time).",
@@ -30,7 +31,7 @@ class Section:
         """The columns that have content."""
         names = dict.fromkeys(name for row in self.rows for name in row)
         used = [name for name in names if any(row.get(name) for row in self.rows)]
-        return sorted(used, key=lambda name: name in ("status", "reason"))
+        return sorted(used, key=lambda name: _LAST.index(name) if name in _LAST else -1)
 
     @property
     def cells(self) -> list[list[str]]:

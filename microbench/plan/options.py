@@ -133,11 +133,16 @@ class Options:
         return options if isinstance(options, Options) else cls().updated(options or {})
 
     def updated(self, changes: Mapping[str, Any]) -> "Options":
-        """A copy with some settings changed."""
+        """A copy with some settings changed. Variables add up."""
         changes = {name.replace("-", "_"): value for name, value in changes.items()}
         for name in changes.keys() - OPTION_NAMES:
             raise unknown("option", name, OPTION_NAMES)
-        return replace(self, **changes)
+        changed = replace(self, **changes)
+        return (
+            replace(changed, env={**self.env, **changed.env})
+            if self.env and changed.env
+            else changed
+        )
 
     def given(self) -> dict[str, Any]:
         """The settings that differ from the defaults."""

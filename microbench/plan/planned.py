@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from microbench.fixture.parameters import Value
 from microbench.plan.host import Host
 from microbench.plan.options import Options
 from microbench.result.model import Case
@@ -25,8 +26,15 @@ class Planned:
     variants: tuple[str, ...] = ()
     """Parameters that change how the job is done, not the job."""
     payload: Any = None
+    screening: bool = False
+    """Only a rough time is wanted, so it gets no warm-up beyond what its setup does."""
     suspect: bool = False
     """It once went wrong after other cases but not alone, so it now gets workers of its own."""
+
+    @property
+    def job_key(self) -> tuple[tuple[str, Value], ...]:
+        """Equal for cases that do the same job."""
+        return tuple(item for item in self.case.params.items() if item[0] not in self.variants)
 
 
 def live(plans: Iterable[Planned]) -> list[Planned]:

@@ -25,15 +25,40 @@ class Typed(str):
     __slots__ = ()
 
 
-def values_of(name: str, parameter: Parameter, given: Any) -> list[Value]:
+def values_of(name: str, parameter: Parameter, given: Any, folder: Path | None) -> list[Value]:
     """One parameter's values, in the order given."""
     try:
-        values = [_check(parameter, item) for item in _items(parameter, given)]
+        values = [_check(parameter, item, folder) for item in _items(parameter, given)]
     except InputError as error:
         raise InputError(f"{flag(name)}: {error}") from None
     if not values:
         raise InputError(f"{flag(name)}: the list of values is empty")
     return values
+
+
+def axes_of(
+    values: Mapping[str, list[Value]], zipped: Sequence[Sequence[str]]
+) -> list[list[dict[str, Value]]]:
+    """The distinct steps along each axis of a grid. Zipped parameters share an axis."""
+    together = {name: tuple(names) for names in zipped for name in names}
+    if len(together) < sum(map(len, zipped)):
+        raise InputError("A parameter can be zipped only once.")
+    for name in together.keys() - values.keys():
+        raise unknown("parameter to zip", name, values)
+    axes = []
+    for names in dict.fromkeys(together.get(name, (name,)) for name in values):
+        if len({len(values[name]) for name in names}) > 1:
+            lengths = ", ".join(f"{name} has {len(values[name])}" for name in names)
+            raise InputError(f"Zipped parameters need equal numbers of values: {lengths}.")
+        # By their text, since 1 and 1.0 are equal in Python but not in C.
+        steps = {repr(step): step for step in zip(*(values[name] for name in names), strict=True)}
+        axes.append([dict(zip(names, step, strict=True)) for step in steps.values()])
+    return axes
+
+
+def relative(path: str, folder: Path | None) -> str:
+    """A path that was written relative to `folder`, as seen from the working folder."""
+    return str(folder / path) if folder else path
 
 
 def grid(axes: Sequence[Sequence[Mapping[str, T]]]) -> Iterator[dict[str, T]]:
@@ -63,7 +88,7 @@ def _items(parameter: Parameter, given: Any) -> list[Any]:
     return items
 
 
-def _check(parameter: Parameter, item: Any) -> Value:
+def _check(parameter: Parameter, item: Any, folder: Path | None) -> Value:
     item = plain(item)
     if parameter.optional and (item is None or item == "none"):
         return None
@@ -85,9 +110,10 @@ def _check(parameter: Parameter, item: Any) -> Value:
                 raise unknown("value", str(item), spelled)
             return spelled[str(item)]
         case "path" if isinstance(item, str):
-            if not _exists(Path(item).parent if parameter.output else item):
-                raise InputError(f"{item}: no such {'folder' if parameter.output else 'file'}")
-            return item
+            path = relative(item, folder)
+            if not _exists(Path(path).parent if parameter.output else path):
+                raise InputError(f"{path}: no such {'folder' if parameter.output else 'file'}")
+            return path
     if not isinstance(item, str | int | float | Fraction):
         raise InputError(f"{item!r} is not text")
     return str(item)

@@ -82,6 +82,12 @@ def _check_references(result: Result, path: str | os.PathLike[str]) -> None:
         raise InputError(f"{path} is damaged: it refers to cases or figures that it lacks.")
 
 
+def save(result: Result, path: str | os.PathLike[str]) -> None:
+    """Write a result file, whole or not at all."""
+    check_writable(path)
+    write_output(path, encode(result) + b"\n")
+
+
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Refuse, before any work is done, a path that `write_atomically` would fail on."""
     target = Path(path).resolve()

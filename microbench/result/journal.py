@@ -1,7 +1,7 @@
 """The journal beside a result file, which holds a run's progress in case the run is killed.
 
-Its first line is the result as planned. Each further line is an index and that case's new state,
-with only the processes that are new.
+Its first line is the result as planned. Each further line holds a case's index, how many of its
+earlier processes still stand, and its new state with only the processes that are new.
 """
 
 import os
@@ -34,9 +34,10 @@ class Journal:
 
     def record(self, case: Case, new: list[Process]) -> None:
         """Note a change to a case."""
-        pictures = case.attachments if len(case.processes) == len(new) else {}
+        kept = len(case.processes) - len(new)
+        pictures = {} if kept else case.attachments
         change = msgspec.structs.replace(case, processes=new, attachments=pictures)
-        self._write(self._append, (self._indices[id(case)], change))
+        self._write(self._append, (self._indices[id(case)], kept, change))
 
     def _append(self, line: bytes) -> None:
         with self._path.open("ab") as file:
@@ -59,10 +60,9 @@ def replay(path: str | os.PathLike[str]) -> Result:
     result.interrupted = True
     with suppress(msgspec.DecodeError, IndexError):
         for line in lines:
-            index, change = decode(line.encode(), tuple[int, Case])
+            index, kept, change = decode(line.encode(), tuple[int, int, Case])
             before = result.cases[index]
-            before.processes += change.processes
-            change.processes = [] if change.status == "wrong" else before.processes
+            change.processes[:0] = before.processes[:kept]
             change.attachments = change.attachments or before.attachments
             result.cases[index] = change
     return result

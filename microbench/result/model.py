@@ -41,7 +41,11 @@ class Case(Struct, kw_only=True, eq=False):
     params: dict[str, Value]
     name: str = ""
     benchmark: str = ""
-    """The suite's name for it, or the side of a comparison."""
+    """The suite's name for it."""
+    side: str = ""
+    """A, B, ... in a comparison."""
+    threshold: float | None = None
+    """The change that matters, where its suite gives one."""
     status: Status = "ok"
     reason: str | None = None
     warnings: list[str] = []
@@ -49,6 +53,8 @@ class Case(Struct, kw_only=True, eq=False):
     verification: str | None = None
     device: str | None = None
     stopped: str | None = None
+    finalist: bool = False
+    """Tuning picked it, and then measured it afresh."""
     batch: int = 1
     iteration_name: str = "iteration"
     ranked_on: str = "host"
@@ -183,6 +189,11 @@ class Result(Struct, kw_only=True, eq=False):
         """Whether something was measured, and nothing was wrong, failed, crashed or timed out."""
         fine = all(case.status in ("ok", "skipped") for case in self.cases)
         return fine and any(case.measured for case in self.cases)
+
+    @property
+    def regressed(self) -> bool:
+        """Whether any comparison's verdict is `slower`."""
+        return any(comparison.verdict == "slower" for comparison in self.comparisons)
 
     def case(self, **params: Value) -> Case:
         """The one case that has these parameter values."""

@@ -29,7 +29,7 @@ def carry_over(earlier: Result, result: Result) -> None:
 
 
 _CARRIED = (
-    *("status", "reason", "processes", "batch", "ranked_on"),
+    *("status", "reason", "processes", "batch", "ranked_on", "finalist"),
     *("work", "notes", "attachments", "verification", "sources", "builds"),
 )
 
@@ -47,7 +47,9 @@ def _difference(earlier: Result, result: Result) -> str | None:
         return "the device has changed from {} to {}".format(*names)
     if old.get("seed") != new["seed"]:
         return f"the earlier run had --seed {old.get('seed')}"
-    cases = [[(c.benchmark, c.fixture, c.params) for c in run.cases] for run in (earlier, result)]
+    cases = [
+        [(c.side, c.benchmark, c.fixture, c.params) for c in run.cases] for run in (earlier, result)
+    ]
     if cases[0] != cases[1] or old.get("settings") != new["settings"]:
         return f"the earlier run had other cases or settings: {old.get('command')}"
     return None

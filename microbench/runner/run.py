@@ -19,7 +19,7 @@ from microbench.result.environment import machine
 from microbench.result.files import check_writable, decode, encode
 from microbench.result.model import Result
 from microbench.runner.resuming import carry_over, earlier_run
-from microbench.runner.saving import save, start_journal
+from microbench.runner.saving import finish_saving, start_journal
 from microbench.scheduler.session import Listener, Session
 from microbench.scheduler.stopping import until_precise
 
@@ -86,7 +86,7 @@ def execute(run: Run, bench: Bench, command: str, listener: Listener | None = No
     result.warnings[:0] = bench.registry.problems + bench.pool.warnings
     result.environment["seconds"] = round(monotonic() - start, 3)
     if options.json and session.journal:
-        save(options.json, result, replace=any(case.processes for case in result.cases))
+        finish_saving(options.json, result, replace=any(case.processes for case in result.cases))
     if result.interrupted:
         raise Interrupted(result)
     if session.bad_input and not any(case.processes for case in result.cases):
@@ -99,6 +99,9 @@ def _plan(run: Run, bench: Bench) -> list[tuple[Job, list[Planned]]]:
     for job in run.jobs:
         with job.blamed():
             planned.append((job, job.plan(bench)))
+        for plan in planned[-1][1]:
+            plan.case.side, plan.case.threshold = job.side, job.threshold
+            plan.case.name = f"{job.side}: {plan.case.name}" if job.side else plan.case.name
         if (total := total + len(planned[-1][1])) > MAX_CASES:
             raise InputError(f"The run has more than {MAX_CASES:,} cases, which is the limit.")
     if run.options.json and str(Path(run.options.json).resolve()) in bench.sources:

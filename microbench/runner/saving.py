@@ -32,7 +32,7 @@ def start_journal(path: str | os.PathLike[str], result: Result, resumed: bool) -
     return Journal(journal, result)
 
 
-def save(path: str | os.PathLike[str], result: Result, replace: bool) -> None:
+def finish_saving(path: str | os.PathLike[str], result: Result, replace: bool) -> None:
     """Write the result, and drop the journal. Without `replace`, an existing file stays."""
     target = Path(path)
     if not replace and target.exists() and target.stat().st_size:

@@ -110,7 +110,7 @@ class Session:
 
     def _request(self, plan: Planned, seconds: float) -> Visit:
         case, options = plan.case, plan.options
-        warmup = options.warmup
+        warmup = 0 if plan.screening else options.warmup
         if warmup is None and case.processes:
             # Detection costs a second iteration, which for slow work is most of the visit.
             latest = case.processes[-1]

@@ -80,6 +80,8 @@ def pyperf_chain(device: Device, *options: object, size: int = 100) -> Finished:
 
 def clpeak(device: Device, *tests: str) -> str:
     """What clpeak prints for a device."""
-    return run(
-        "clpeak", "--platformName", device.platform, "--deviceName", device.name, *tests
-    ).output
+    for platform in range(8):  # Its loader may order the platforms differently from pyopencl's.
+        if device.platform in run("clpeak", "--platform", platform, "--device", 999).output:
+            place = "--platform", platform, "--device", device.index_in_platform
+            return run("clpeak", *place, *tests).output
+    sys.exit(f"clpeak does not find {device.platform}.")

@@ -13,6 +13,8 @@ def table(result: Result) -> str:
     """The default output."""
     if len(result.cases) == 1 and result.cases[0].measured:
         return detail(result)
+    if result.comparisons and set(result.environment) == {"A", "B"}:
+        return _page(result, [*map(_draw, sections.conclusions(result)), "\n".join(result.notes)])
     if result.breakdown:
         blocks = [*map(_draw, sections.conclusions(result))]
         return _page(result, [*blocks, "\n".join(sections.circumstances(result))])

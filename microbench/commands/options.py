@@ -9,6 +9,13 @@ import click
 from microbench.plan.options import OPTION_NAMES, Options, flag
 
 Values = dict[str, Any]
+CONTEXT: Values = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+PASS_ON: Values = {
+    "ignore_unknown_options": True,
+    "allow_extra_args": True,
+    "help_option_names": [],
+}
+"""For a command whose options are parsed later, or again."""
 
 
 def runner_options() -> list[click.Parameter]:
@@ -38,6 +45,15 @@ def output_options() -> list[click.Parameter]:
         click.Option(
             ["--plot", "_plot"], metavar="FILE", help="Save the main chart as .png or .svg."
         ),
+    ]
+
+
+def suite_options() -> list[click.Parameter]:
+    """Which benchmarks of which suite."""
+    text = "Keep benchmarks whose names hold this text or match this glob. May be repeated."
+    return [
+        click.Argument(["file"], metavar="FILE.toml"),
+        click.Option(["--filter", "filters"], metavar="PATTERN", multiple=True, help=text),
     ]
 
 

@@ -1,0 +1,97 @@
+"""`microbench ab` and `microbench compare`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from microbench.cli.measuring import carry_out, shared_bench
+from microbench.cli.presenting import Presenter, refuse_overwriting
+from microbench.commands.options import Values, also, output_options, runner_options, settings_in
+from microbench.errors import InputError
+from microbench.plan.options import Options
+
+if TYPE_CHECKING:
+    from microbench.result.model import Result
+
+
+def _gate_options() -> list[click.Parameter]:
+    return [
+        click.Option(
+            ["--threshold"], metavar="PERCENT", help="The change that matters. [default: 2%]"
+        ),
+        click.Option(
+            ["--fail-slower"], metavar="PERCENT", help="Set the threshold, and exit 3 on `slower`."
+        ),
+        click.Option(["--fail-inconclusive"], is_flag=True, help="Exit 3 on `inconclusive`."),
+    ]
+
+
+@also(_gate_options, runner_options, output_options)
+@click.command()
+@click.argument("sides", nargs=-1, required=True, metavar='"COMMAND A" "COMMAND B"...')
+def ab(sides: tuple[str, ...], **values: Any) -> int:
+    """Compare commands live, in paired rounds.
+
+    Each side is a measuring command in quotes, and may start with NAME=VALUE variables. Sides may
+    differ in anything, including --device and --python. The ratio is B over A.
+
+    \b
+      microbench ab "launch-latency --size 100" "launch-latency --size 110"
+      microbench ab "run old/bench.py" "run new/bench.py" --fail-slower 5%
+    """
+    from microbench.commands.sides import side_jobs
+    from microbench.comparison.live import LiveComparison
+
+    options, threshold = Options(**settings_in(values)), _threshold(values)
+    run = LiveComparison(side_jobs(sides, options, shared_bench()), options, threshold)
+    return _status(carry_out(run, values), values)
+
+
+@also(_gate_options, output_options)
+@click.command()
+@click.argument("baselines", nargs=-1, required=True, metavar="OLD.json...")
+@click.argument("new", metavar="NEW.json")
+@click.option(
+    "--noise",
+    metavar="PERCENT",
+    help="How far two runs of the same code may differ. Three or more baselines measure it "
+    "instead. [default: 10%]",
+)
+@click.option("--json", metavar="FILE", help="Save the comparison to this file.")
+def compare(baselines: tuple[str, ...], new: str, **values: Any) -> int:
+    """Compare saved results.
+
+    Separate runs can't cancel drift, so this tells less than `microbench ab` does.
+    """
+    from microbench.comparison.saved import compare
+    from microbench.plugins.registry import Registry
+    from microbench.result.files import save
+
+    presenter = Presenter(Registry(), values)
+    refuse_overwriting(values["json"], [*baselines, new])
+    result = compare(baselines, new, _threshold(values), values["noise"])
+    presenter.present(result)
+    if values["json"]:
+        save(result, values["json"])
+    return _status(result, values)
+
+
+def _threshold(values: Values) -> float | None:
+    from microbench.comparison.verdicts import share
+
+    if values["threshold"] and values["fail_slower"]:
+        raise InputError("--fail-slower sets the threshold, so leave out --threshold.")
+    if values["fail_slower"] is not None:
+        share("--fail-slower", values["fail_slower"])
+    threshold: float | None = values["fail_slower"] or values["threshold"]
+    return threshold
+
+
+def _status(result: "Result", values: Values) -> int:
+    if not result.ok or not any(each.ratio for each in result.comparisons):
+        return 1
+    unsure = any(each.verdict == "inconclusive" for each in result.comparisons)
+    tripped = (values["fail_slower"] and result.regressed) or (
+        values["fail_inconclusive"] and unsure
+    )
+    return 3 if tripped else 0

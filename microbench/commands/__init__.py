@@ -1,0 +1,1 @@
+"""The syntax of measuring commands: from their words to jobs. `ab` reads it for each side."""

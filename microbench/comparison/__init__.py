@@ -1,0 +1,1 @@
+"""Comparisons: live and interleaved, or of saved results."""

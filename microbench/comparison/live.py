@@ -1,0 +1,123 @@
+"""`microbench ab`: sides measured in paired, randomly ordered rounds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from microbench.analysis.figures import BETWEEN
+from microbench.analysis.rounds import side_by_side
+from microbench.comparison import verdicts
+from microbench.errors import InputError
+from microbench.fixture.parameters import Value
+from microbench.jobs.base import Job
+from microbench.plan.options import Options
+from microbench.plan.planned import Planned, live
+from microbench.result.model import Case, Comparison, Result
+from microbench.runner.run import Run
+from microbench.scheduler.session import Session
+from microbench.scheduler.stopping import LOOKS, Budget, repeat_rounds
+from microbench.stats.estimate import Estimate
+from microbench.stats.paired import paired_ratio
+from microbench.tuning.job import KernelJob
+from microbench.tuning.truth import Baseline
+
+_ONE_PAIR_SECONDS = 6.0
+_VISIT_SECONDS = 0.025
+"""Short, so that the two sides of a pair meet the machine in the same state."""
+
+# The 5% chance of a wrong interval is shared out beforehand: half over the early looks, in
+# shrinking parts, and half for the look when time is up. So stopping early can't add to it.
+_EARLY_ALPHA = {rounds: 0.01 * 0.6**look for look, rounds in enumerate(LOOKS)}
+_LAST_ALPHA = 0.025
+
+
+class LiveComparison(Run):
+    """Each later side against the first."""
+
+    def __init__(
+        self, jobs: Sequence[Job], options: Options, threshold: str | float | None
+    ) -> None:
+        super().__init__(jobs, options)
+        self._threshold = verdicts.share("--threshold", threshold)
+        self._alpha = 0.05 if options.processes else _LAST_ALPHA
+        self._pairs: list[tuple[int | None, int | None]] = []
+        outputs: dict[object, Baseline] = {}
+        for job in jobs:
+            if isinstance(job, KernelJob):
+                job.shared = outputs
+
+    def check(self, plans: list[Planned]) -> None:
+        self._pairs = list(_pairs([plan.case for plan in plans]))
+        if not any(None not in pair for pair in self._pairs):
+            raise InputError("The sides have no case in common. Sweep the same values on each.")
+
+    def measure(self, session: Session, plans: list[Planned]) -> None:
+        pairs = [(plans[a], plans[b]) for a, b in self._pairs if a is not None and b is not None]
+        budget = Budget.of(self.options.max_time, len(pairs), _ONE_PAIR_SECONDS)
+
+        def reason(rounds: int, out_of_time: bool) -> str | None:
+            both = [(a.case, b.case) for a, b in pairs if len(live([a, b])) == 2]
+            if rounds and not both:
+                return "nothing to compare"
+            if alpha := _EARLY_ALPHA.get(rounds):
+                ratios = (
+                    (_ratio(a, b, alpha / len(pairs)), self._threshold_of(a, b)) for a, b in both
+                )
+                if all(verdicts.settled(*each) for each in ratios):
+                    self._alpha = alpha
+                    return "settled"
+            return "time" if out_of_time else None
+
+        seconds = budget.visit_seconds(len(plans), _VISIT_SECONDS)
+        repeat_rounds(session, plans, self.options.processes, budget, seconds, reason)
+
+    def conclude(self, result: Result, plans: list[Planned]) -> None:
+        cases = result.cases
+        for case in cases:  # Pairing cancels what these warn of.
+            case.warnings = [text for text in case.warnings if BETWEEN not in text]
+        alpha = self._alpha / sum(None not in pair for pair in self._pairs)
+        for a, b in self._pairs:
+            name = cases[next(index for index in (b, a) if index is not None)].name
+            comparison = verdicts.begin(name, cases, a, b, self._threshold)
+            if a is not None and b is not None and not comparison.reason:
+                _judge(comparison, _ratio(cases[a], cases[b], alpha))
+            result.comparisons.append(comparison)
+        if any(each.ratio and each.verdict == "inconclusive" for each in result.comparisons):
+            result.notes.append(
+                "Inconclusive means that the data shows neither a change nor its absence. "
+                "Try a longer --max-time or a larger --threshold."
+            )
+
+    def _threshold_of(self, a: Case, b: Case) -> float:
+        return verdicts.threshold_for([a, b], self._threshold)
+
+
+def _judge(comparison: Comparison, ratio: Estimate | None) -> None:
+    comparison.ratio = ratio
+    if ratio and ratio.bounds:
+        comparison.verdict = verdicts.verdict(ratio, comparison.threshold)
+    else:
+        comparison.reason = "too few rounds for an interval"
+
+
+def _ratio(a: Case, b: Case, alpha: float) -> Estimate | None:
+    metric = verdicts.common_metric(a, b)
+    times = side_by_side([a.round_medians(metric), b.round_medians(metric)])
+    return paired_ratio(times[:, 0], times[:, 1], alpha) if len(times) else None
+
+
+def _pairs(cases: list[Case]) -> Iterator[tuple[int | None, int | None]]:
+    """Match by benchmark and by the parameters that A sweeps, so a lone A meets every case."""
+    first = {index: case for index, case in enumerate(cases) if case.side == "A"}
+    taken: dict[str, dict[str, set[Value]]] = defaultdict(lambda: defaultdict(set))
+    for case in first.values():
+        for name, value in case.params.items():
+            taken[case.benchmark][name].add(value)
+
+    def key(case: Case) -> tuple[object, ...]:
+        swept = (name for name, values in taken[case.benchmark].items() if len(values) > 1)
+        return () if len(first) == 1 else (case.benchmark, *map(case.params.get, swept))
+
+    partners = {key(case): index for index, case in first.items()}
+    pairs = [(partners.get(key(case)), b) for b, case in enumerate(cases) if b not in first]
+    yield from pairs
+    yield from ((a, None) for a in sorted(first.keys() - {a for a, _ in pairs}))

@@ -1,0 +1,59 @@
+"""From a ratio to a verdict."""
+
+from microbench.errors import InputError
+from microbench.plan.numbers import fraction
+from microbench.result.model import Case, Comparison, Verdict
+from microbench.stats.estimate import Estimate
+
+DEFAULT_THRESHOLD = 0.02
+
+
+def share(option: str, given: str | float | None) -> float | None:
+    """An option such as `--threshold 5%` as a fraction."""
+    try:
+        return None if given is None else fraction(given)
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+
+
+def threshold_for(cases: list[Case], given: float | None) -> float:
+    """The change that matters. A benchmark's own threshold comes before the whole command's."""
+    candidates = *(case.threshold for case in reversed(cases)), given, DEFAULT_THRESHOLD
+    return next(each for each in candidates if each is not None)
+
+
+def begin(
+    name: str, cases: list[Case], a: int | None, b: int | None, threshold: float | None
+) -> Comparison:
+    """A comparison with no ratio yet. It has a reason if it can't have one."""
+    sides = {"A": None if a is None else cases[a], "B": None if b is None else cases[b]}
+    chosen = threshold_for([case for case in sides.values() if case], threshold)
+    reasons = [
+        f"{side} is {case.status}" if case else f"missing from {side}"
+        for side, case in sides.items()
+        if not (case and case.measured)
+    ]
+    return Comparison(name=name, a=a, b=b, threshold=chosen, reason="; ".join(reasons) or None)
+
+
+def common_metric(*cases: Case) -> str:
+    """The metric to compare: the one that they are ranked on, if they agree."""
+    return cases[0].ranked_on if len({case.ranked_on for case in cases}) == 1 else "host"
+
+
+def verdict(ratio: Estimate, threshold: float) -> Verdict:
+    """What a ratio of B over A shows."""
+    if not ratio.bounds:
+        return "inconclusive"
+    (low, high), band = ratio.bounds, 1 + threshold
+    if low > 1 and ratio.value > band:
+        return "slower"
+    if high < 1 and ratio.value < 1 / band:
+        return "faster"
+    return "same" if 1 / band <= low and high <= band else "inconclusive"
+
+
+def settled(ratio: Estimate | None, threshold: float) -> bool:
+    """Whether the whole interval lies on one side of each threshold, so more data is not needed."""
+    band = 1 + threshold
+    return ratio is not None and ratio.excludes(band) and ratio.excludes(1 / band)

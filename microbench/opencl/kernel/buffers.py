@@ -1,0 +1,120 @@
+"""A user's buffers on the device: fenced by guard regions, and restorable."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from microbench.opencl.build import Recipe
+from microbench.opencl.current import opened
+from microbench.opencl.kernel import arrays
+from microbench.worker.launch import Data
+
+GUARD = 16_384
+"""Bytes on each side. It is a multiple of every device's alignment for sub-buffers."""
+
+
+def size_of(data: Data) -> int:
+    """A buffer's bytes, without its guards."""
+    return data.length * np.dtype(data.dtype).itemsize
+
+
+class Guarded:
+    """The kernel sees `inner`, which lies between two regions of known content."""
+
+    def __init__(self, queue: cl.CommandQueue, data: Data, seed: int) -> None:
+        self.data, self.size = data, size_of(data)
+        # Ordinary numbers, unlike each other: NaN or zero would hide a stray `y[i] += ...`.
+        count = GUARD // np.dtype(data.dtype).itemsize
+        self._guard = arrays.random(f"guard of {data.name}", seed, data.dtype, count, (1, 100))
+        self._whole = self._allocate(self.size + 2 * GUARD)
+        content = arrays.content(data, seed)
+        for start, part in ((0, self._guard), (GUARD, content), (GUARD + self.size, self._guard)):
+            cl.enqueue_copy(queue, self._whole, part, dst_offset=start)
+        self.inner = self._whole.get_sub_region(GUARD, self.size)
+        self._original = self._allocate(self.size) if data.writable else None
+        if self._original:
+            cl.enqueue_copy(queue, self._original, self.inner)
+        self._expected: tuple[str, cl.Buffer] | None = None
+
+    def restore(self, queue: cl.CommandQueue) -> None:
+        """Enqueue putting the first content back."""
+        if self._original:
+            cl.enqueue_copy(queue, self.inner, self._original)
+
+    def changed(self, queue: cl.CommandQueue) -> bool:
+        """Whether a kernel has changed the content."""
+        return self._original is not None and self._differs(queue, self._original)
+
+    def matches_exactly(self, queue: cl.CommandQueue, file: str) -> bool:
+        """Whether the content is that of a .npy file, to the last bit."""
+        if not self._expected or self._expected[0] != file:
+            self._expected = file, self._allocate(self.size)
+            cl.enqueue_copy(queue, self._expected[1], self.load(file))
+        return not self._differs(queue, self._expected[1])
+
+    def load(self, file: str) -> NDArray[Any]:
+        """A .npy file as a flat array of this buffer's type."""
+        return np.ascontiguousarray(np.load(file, mmap_mode="r"), self.data.dtype).reshape(-1)
+
+    def read(self, queue: cl.CommandQueue) -> NDArray[Any]:
+        """The content now."""
+        content = np.empty(self.data.length, self.data.dtype)
+        cl.enqueue_copy(queue, content, self.inner)
+        return content
+
+    def trespass(self, queue: cl.CommandQueue) -> str | None:
+        """Where a kernel wrote outside the buffer, if it did."""
+        name, length, now = self.data.name, self.data.length, np.empty_like(self._guard)
+        for start, first, where in (
+            (GUARD + self.size, length, "past the end"),
+            (0, -len(now), "before the start"),
+        ):
+            cl.enqueue_copy(queue, now, self._whole, src_offset=start)
+            if len(spoiled := np.flatnonzero(now != self._guard)):
+                index = first + spoiled[0 if start else -1]
+                return (
+                    f"wrote {where} of {name}: to {name}[{index}], and it has {length:,} elements"
+                )
+        return None
+
+    def _differs(self, queue: cl.CommandQueue, other: cl.Buffer) -> bool:
+        (kernel, flag), answer = _comparer(), np.zeros(1, np.int32)
+        cl.enqueue_copy(queue, flag, answer)
+        kernel.set_args(self.inner, other, np.uint64(self.size), flag)
+        group = min(64, opened().device.max_work_group_size)
+        cl.enqueue_nd_range_kernel(
+            queue, kernel, (-(-self.size // (16 * group)) * group,), (group,)
+        )
+        cl.enqueue_copy(queue, answer, flag)
+        return bool(answer[0])
+
+    @staticmethod
+    def _allocate(size: int) -> cl.Buffer:
+        return cl.Buffer(opened().context, cl.mem_flags.READ_WRITE, size)
+
+
+_kept: dict[tuple[Data, bool], Guarded] = {}
+
+
+def acquire(queue: cl.CommandQueue, wanted: Iterable[Data], seed: int) -> dict[str, Guarded]:
+    """Buffers with their first content. Those of the worker's previous case are used again."""
+    keys = [(data, data.writable) for data in wanted]
+    for key in _kept.keys() - keys:
+        del _kept[key]
+    for key in keys:
+        if key in _kept:
+            _kept[key].restore(queue)
+        else:
+            _kept[key] = Guarded(queue, key[0], seed)
+    return {key[0].name: _kept[key] for key in keys}
+
+
+@cache
+def _comparer() -> tuple[cl.Kernel, cl.Buffer]:
+    program = Recipe(Path(__file__).with_name("differs.cl")).load()
+    return cl.Kernel(program, "differs"), cl.Buffer(opened().context, cl.mem_flags.READ_WRITE, 4)

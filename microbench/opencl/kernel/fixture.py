@@ -1,0 +1,80 @@
+"""The fixture that runs a user's kernel."""
+
+import numpy as np
+import pyopencl as cl
+
+from microbench.opencl import limits
+from microbench.opencl.fixture import OpenCLFixture
+from microbench.opencl.kernel import arrays, buffers
+from microbench.opencl.kernel.signatures import recipe
+from microbench.worker import channel
+from microbench.worker.failures import Mismatch
+from microbench.worker.launch import Data, Launch, Local, Scalar
+
+
+class UserKernel(OpenCLFixture):
+    """One configuration of `microbench kernel`."""
+
+    iteration_name = "launch"
+    _payload: Launch
+
+    def setup(self) -> None:
+        launch = self._payload
+        self.cold = launch.cold
+        data = [each for each in launch.arguments if isinstance(each, Data)]
+        self._check_limits(data)
+        program = self._load(recipe(launch.source))
+        self.buffers = buffers.acquire(self.queue, data, self.seed)
+        values = map(self._value, launch.arguments)
+        self.launch = self.launcher(program, launch.kernel, launch.size, launch.local, *values)
+        self.declare_work(**launch.work)
+        if "bytes" in launch.work:
+            self.note_cache(sum(map(buffers.size_of, data)))
+
+        channel.enter("run")
+        self.launch().wait()
+        self._check_guards()
+        self.changing = [each for each in self.buffers.values() if each.changed(self.queue)]
+        for name, file in (launch.capture or {}).items():
+            np.save(file, self.buffers[name].read(self.queue))
+
+    def _check_limits(self, data: list[Data]) -> None:
+        launch = self._payload
+        local_memory = sum(each.bytes for each in launch.arguments if isinstance(each, Local))
+        self.require_group(*launch.local or (1,) * len(launch.size), local_memory=local_memory)
+        # Beside a buffer that can be written lie its first content and its expected content.
+        spares = [buffers.size_of(each) for each in data if each.writable] * 2
+        self.require_memory(*(buffers.size_of(each) + 2 * buffers.GUARD for each in data), *spares)
+        for each in data:
+            if each.constant:
+                limits.check_constant_memory(self.device, buffers.size_of(each))
+
+    def _value(self, argument: Scalar | Local | Data) -> object:
+        if isinstance(argument, Scalar):
+            return argument.data
+        if isinstance(argument, Local):
+            return cl.LocalMemory(argument.bytes)
+        return self.buffers[argument.name].inner
+
+    def reset(self) -> None:
+        for buffer in self.changing:
+            buffer.restore(self.queue)
+
+    def run(self) -> cl.Event:
+        return self.launch()
+
+    def verify(self) -> None:
+        self._check_guards()
+        if not (check := self._payload.check):
+            return
+        for name, file in check.expected.items():
+            buffer = self.buffers[name]
+            if not buffer.matches_exactly(self.queue, file):
+                got, expected = buffer.read(self.queue), buffer.load(file)
+                if wrong := arrays.difference(name, got, expected, check.rtol, check.atol):
+                    raise Mismatch(f"{wrong}, against {check.against}\n{check.hint}".strip())
+
+    def _check_guards(self) -> None:
+        for buffer in self.buffers.values():
+            if trespass := buffer.trespass(self.queue):
+                raise Mismatch(trespass)

@@ -1,0 +1,85 @@
+"""Running a user's Python reference to get the right outputs."""
+
+import inspect
+import pickle
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from microbench.errors import InputError, unknown
+from microbench.opencl.kernel import arrays
+from microbench.worker import channel
+from microbench.worker.launch import Data, Launch, Scalar
+from microbench.worker.loading import import_file
+
+
+def compute(
+    reference: bytes | tuple[str, str], launch: Launch, defines: dict[str, Any], seed: int
+) -> dict[str, str]:
+    """Call a pickled function, or one in a file, and save its outputs as `launch.capture` says."""
+    channel.enter("the reference")
+    function = pickle.loads(reference) if isinstance(reference, bytes) else _find(*reference)
+    data = {each.name: each for each in launch.arguments if isinstance(each, Data)}
+    offered = defines | {name: _shaped(each, seed) for name, each in data.items()}
+    for each in launch.arguments:
+        if isinstance(each, Scalar):
+            values = np.frombuffer(each.data, each.dtype)
+            offered[each.name] = values[0] if len(values) == 1 else values
+
+    parameters = inspect.signature(function).parameters.values()
+    for wanted in parameters:
+        named = wanted.kind not in (wanted.VAR_KEYWORD, wanted.VAR_POSITIONAL)
+        if named and wanted.default is wanted.empty and wanted.name not in offered:
+            raise unknown("parameter of the reference", wanted.name, offered)
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    names = offered.keys() if takes_all else offered.keys() & {each.name for each in parameters}
+    returned = function(**{name: offered[name] for name in names})
+
+    files = launch.capture or {}
+    saved = {}
+    for name, values in _outputs(returned, files, offered, data, seed).items():
+        if name not in data:
+            raise unknown("buffer returned by the reference", name, data)
+        if np.size(values) != data[name].length:
+            sizes = f"{np.size(values):,} values for {name}, which has {data[name].length:,}"
+            raise InputError(f"it gave {sizes}.")
+        if name in files:
+            np.save(files[name], np.asarray(values).astype(data[name].dtype).reshape(-1))
+            saved[name] = files[name]
+    return saved
+
+
+def _outputs(
+    returned: Any, files: dict[str, str], offered: dict[str, Any], data: dict[str, Data], seed: int
+) -> Mapping[str, Any]:
+    if isinstance(returned, Mapping):
+        return returned
+    if returned is not None:
+        if len(files) != 1:
+            listed = ", ".join(files)
+            raise InputError(f"return a dict by name, since the kernel can write to: {listed}.")
+        return dict.fromkeys(files, returned)
+    if all(np.array_equal(offered[name], _shaped(data[name], seed)) for name in files):
+        raise InputError("it returned nothing, and changed no buffer in place.")
+    return {name: offered[name] for name in files}
+
+
+def _shaped(data: Data, seed: int) -> Any:
+    content = np.array(arrays.content(data, seed))
+    return content.reshape(-1, data.lanes) if data.lanes > 1 and content.ndim == 1 else content
+
+
+def _find(file: str, name: str) -> Callable[..., Any]:
+    module = import_file(file)
+    functions = {
+        key: value
+        for key, value in vars(module).items()
+        if inspect.isfunction(value) and value.__module__ == module.__name__
+    }
+    if not name and len(functions) == 1:
+        return functions.popitem()[1]
+    if (name or "reference") not in functions:
+        raise unknown(f"function in {Path(file).name}", name or "reference", functions)
+    return functions[name or "reference"]

@@ -1,0 +1,100 @@
+"""One HTML file that needs no network and runs no script."""
+
+import base64
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from microbench.output import sections
+from microbench.output.plot import render
+from microbench.result.files import check_writable, write_output
+from microbench.result.model import Case, Result
+
+MOST_DETAILED = 12
+"""Cases of one result that get charts of their own. Every case has its row."""
+
+
+@dataclass(frozen=True)
+class _Detail:
+    section: sections.Section
+    chart: str
+    pictures: dict[str, str]
+
+
+def report(
+    results: Result | Sequence[Result] | Mapping[str, Result], path: str | os.PathLike[str]
+) -> None:
+    """Write a report on one result or several. A mapping gives their titles."""
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    check_writable(path)
+    if not isinstance(results, Mapping):
+        listed = [results] if isinstance(results, Result) else results
+        results = {f"Result {number}": each for number, each in enumerate(listed, start=1)}
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
+    )
+    parts = [_part(title, result) for title, result in results.items()]
+    write_output(path, templates.get_template("page.html").render(parts=parts).encode())
+
+
+def _part(title: str, result: Result) -> dict[str, Any]:
+    from microbench.output.charts import case_chart, overview
+
+    cases = _interesting_first(result)
+    return {
+        "title": title,
+        "command": result.environment.get("command"),
+        "date": result.environment.get("date"),
+        "conclusions": list(sections.conclusions(result)),
+        "summary": sections.summary(result),
+        "failures": sections.failures(result),
+        "warnings": sections.warnings(result),
+        "charts": [(name, _uri(render(figure, "png"))) for name, figure in overview(result)],
+        "details": [
+            _Detail(sections.detail(case), _uri(render(case_chart(case), "png")), _pictures(case))
+            for case in cases[:MOST_DETAILED]
+        ],
+        "undetailed": len(cases[MOST_DETAILED:]),
+        "more_pictures": {
+            f"{case.name}: {name}": uri
+            for case in cases[MOST_DETAILED:]
+            for name, uri in _pictures(case).items()
+        },
+        "environment": list(_flat(result.environment)),
+    }
+
+
+def _interesting_first(result: Result) -> list[Case]:
+    """The measured cases: the sides of changes, then ranked ones by their place, then the rest."""
+    changed = [c for c in result.comparisons if c.verdict in ("slower", "faster")]
+    places = {index: -1 for each in changed for index in (each.a, each.b)}
+    places |= {i: place for ranking in result.rankings for place, i in enumerate(ranking.cases)}
+    order = sorted(range(len(result.cases)), key=lambda index: places.get(index, 0))
+    cases = (result.cases[index] for index in order)
+    return [case for case in cases if case.measured and case.by_process()]
+
+
+def _pictures(case: Case) -> dict[str, str]:
+    return {name: _uri(png) for name, png in case.attachments.items()}
+
+
+def _uri(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
+def _flat(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in facts.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{name} › ")
+        elif isinstance(value, list):
+            texts = [each if isinstance(each, str) else json.dumps(each) for each in value[:20]]
+            yield (
+                prefix + name,
+                "\n".join(texts + [f"and {len(value) - 20} more"] * (len(value) > 20)),
+            )
+        else:
+            yield prefix + name, str(value)

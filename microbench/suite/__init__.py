@@ -1,0 +1,1 @@
+"""Suites: many benchmarks in one TOML file."""

@@ -1,0 +1,137 @@
+"""Binding what the user gave to a kernel's signature."""
+
+import math
+import re
+from collections.abc import Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from microbench.errors import InputError
+from microbench.plan.expressions import split_list
+from microbench.tuning.space import Point, Space
+from microbench.worker.launch import Data, Formal, Local, Scalar
+
+_DTYPES = {"half": "f2", "float": "f4", "double": "f8"}
+for _name, _size in {"char": 1, "short": 2, "int": 4, "long": 8}.items():
+    _DTYPES |= {_name: f"i{_size}", f"u{_name}": f"u{_size}"}
+_TYPE = re.compile(rf"({'|'.join(_DTYPES)})(2|3|4|8|16)?")
+
+
+def spelled(kernel: str, formals: tuple[Formal, ...]) -> str:
+    """A signature as C."""
+    return f"kernel void {kernel}({', '.join(map(str, formals))})"
+
+
+class Binder:
+    """Turns a point's text and numbers into typed arguments."""
+
+    def __init__(self, space: Space, buffers: Mapping[str, str]) -> None:
+        self._space, self._buffers = space, buffers
+        self._headers: dict[str, tuple[np.dtype[Any], int]] = {}
+
+    def bind(self, formals: tuple[Formal, ...], point: Point) -> tuple[Scalar | Local | Data, ...]:
+        """The arguments of one launch, in order."""
+        return tuple(self._bind(formal, point) for formal in formals)
+
+    def check_file(self, file: str, name: str, dtype: str, length: int | None = None) -> int:
+        """The length of a .npy file, which must have this type and any length given."""
+        if file not in self._headers:
+            try:
+                array = np.load(file, mmap_mode="r", allow_pickle=False)
+                self._headers[file] = array.dtype.newbyteorder("="), array.size
+            except (OSError, ValueError, EOFError, AttributeError):
+                raise InputError(f"{file} is not a whole .npy file of numbers.") from None
+        found, size = self._headers[file]
+        what = f"The array for {name}" if Path(file).name.startswith("given-") else file
+        if found != dtype:
+            raise InputError(f"{what} holds {found}, but {name} needs {np.dtype(dtype)}.")
+        if not size or size != (length or size):
+            raise InputError(f"{what} holds {size:,} values, but {name} needs {length or 'some'}.")
+        return size
+
+    def _bind(self, formal: Formal, point: Point) -> Scalar | Local | Data:
+        name, (dtype, lanes) = formal.name, self._type(formal, point)
+        stored = 4 if lanes == 3 else lanes  # A vector of three takes the room of four.
+        if not formal.space:
+            if name not in self._space.scalars:
+                raise InputError(f"{name} needs a value: add --arg {name}=NUMBER.")
+            return Scalar(name, dtype, self._scalar(formal, dtype, lanes, stored, point))
+
+        forms = (
+            "local:LENGTH" if formal.space == "local" else "random:LENGTH, zeros:LENGTH or FILE.npy"
+        )
+        text = self._buffers.get(name)
+        if text is None and point.items and formal.space != "local" and name not in point.params:
+            text = f"random:{point.items}"
+        if text is None or text.startswith("local:") != (formal.space == "local"):
+            raise InputError(f"{name} is a {formal.space} buffer: add --arg {name}={forms}.")
+        traits = stored, not formal.const, formal.space == "constant"
+        if text.endswith(".npy"):
+            length = self.check_file(text, name, dtype)
+            if length % stored:
+                raise InputError(
+                    f"{name} has {length:,} values: not a whole number of {formal.type}."
+                )
+            return Data(name, dtype, length, str(Path(text).resolve()), None, *traits)
+
+        origin, count, *ends = text.split(":")
+        if (elements := self._space.evaluate.size(count, point.scope)) % 1:
+            if not self._space.spec.pad:
+                raise InputError(
+                    f"The length of {name}, {count}, is {float(elements):g}: not whole."
+                )
+            elements = math.ceil(elements)
+        length = int(elements) * stored
+        if origin == "local":
+            return Local(name, length * np.dtype(dtype).itemsize)
+        return Data(name, dtype, length, origin, self._span(text, ends, dtype, point), *traits)
+
+    def _type(self, formal: Formal, point: Point) -> tuple[str, int]:
+        types = self._space.spec.types
+        text = types.get(formal.name) or types.get(formal.type) or formal.type
+        text = str(point.params.get(text, text))  # A type may be given as a define that holds it.
+        text = re.sub(r"^unsigned$", "uint", text).replace("unsigned ", "u").removeprefix("signed ")
+        if match := _TYPE.fullmatch(text.removeprefix("atomic_")):
+            return _DTYPES[match[1]], int(match[2] or 1)
+        if formal.type.startswith(("image", "sampler")):
+            raise InputError(f"{formal.name}: images and samplers need a fixture of your own.")
+        raise InputError(
+            f"The type {text} of {formal.name} is not built in. Say what it stands for, as in "
+            f"--type {formal.type.split()[-1] if ' ' not in formal.type else formal.name}=float."
+        )
+
+    def _scalar(self, formal: Formal, dtype: str, lanes: int, stored: int, point: Point) -> bytes:
+        given = point.scope[formal.name]
+        if isinstance(given, str) and given.startswith("("):
+            values = [self._space.evaluate.number(p, point.scope) for p in split_list(given[1:-1])]
+            if len(values) != lanes:
+                raise InputError(f"{formal.name} is a {formal.type}, but has {len(values)} values.")
+            numbers: list[Any] = values
+        else:
+            numbers = [given] * lanes
+        for number in numbers:
+            if not _fits(number, dtype):
+                shown = point.params[formal.name]
+                raise InputError(f"{formal.name}={shown} does not fit its type, {formal.type}.")
+        convert = float if dtype[0] == "f" else int
+        return np.array([*map(convert, numbers), 0][:stored], dtype).tobytes()
+
+    def _span(self, text: str, ends: list[str], dtype: str, point: Point) -> tuple[Any, Any] | None:
+        if not ends:
+            return None
+        span = [self._space.evaluate.number(end, point.scope) for end in ends]
+        whole = dtype[0] != "f"
+        if not text.startswith("random:") or len(span) != 2 or span[0] >= span[1]:
+            raise InputError(f"Write {text} as random:LENGTH:LOW:HIGH, with LOW below HIGH.")
+        if not (_fits(span[0], dtype) and _fits(span[1] - whole, dtype)):
+            raise InputError(f"The range in {text} does not fit {np.dtype(dtype)}.")
+        return (span[0], span[1]) if whole else (float(span[0]), float(span[1]))
+
+
+def _fits(number: int | Fraction | str, dtype: str) -> bool:
+    if dtype[0] == "f":
+        return isinstance(number, str) or -(most := float(np.finfo(dtype).max)) <= number <= most
+    return isinstance(number, int) and np.iinfo(dtype).min <= number <= np.iinfo(dtype).max

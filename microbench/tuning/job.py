@@ -1,0 +1,225 @@
+"""The job of measuring a user's kernels over a grid."""
+
+import os
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from microbench.errors import InputError, unknown
+from microbench.fixture.sources import digest, hashes
+from microbench.jobs.base import Bench, Job, device_param
+from microbench.plan import numbers
+from microbench.plan.host import Host
+from microbench.plan.options import Options
+from microbench.plan.planned import Planned
+from microbench.result.model import Case, label
+from microbench.scheduler.session import Session
+from microbench.tuning.arguments import Binder, spelled
+from microbench.tuning.building import Kernels, build_all, pick
+from microbench.tuning.rerun import rerun_words
+from microbench.tuning.space import Point, Space, is_buffer
+from microbench.tuning.spec import KernelSpec, names, several
+from microbench.tuning.truth import Baseline, Truth, python_reference
+from microbench.worker.launch import Launch, Source
+from microbench.worker.protocol import Failure, Target
+
+_TARGET = Target("UserKernel", module="microbench.opencl.kernel.fixture")
+
+
+@dataclass
+class KernelJob(Job):
+    """One or more .cl files that do the same job, and the configurations to try."""
+
+    spec: KernelSpec
+    options: Options = field(default_factory=Options)
+    benchmark: str = ""
+    shared: dict[object, Baseline] | None = None
+    """Where the sides of a comparison find each other's outputs."""
+
+    def plan(self, bench: Bench) -> list[Planned]:
+        spec = self.spec
+        self._check_settings()
+        arrays = {n: v for n, v in spec.args.items() if isinstance(v, np.ndarray | os.PathLike)}
+        texts = {n: v for n, v in spec.args.items() if isinstance(v, str) and is_buffer(v)}
+        buffers = _as_text(arrays | texts, bench)
+        self._space = space = Space(spec, buffers)
+        points = space.points(bench.seed)
+        self._binder = Binder(space, buffers)
+        self._expect = _as_text(spec.expect, bench)
+        self._include = tuple(str(Path(folder).resolve()) for folder in several(spec.include))
+        self._record_inputs(
+            bench, {**buffers, **{f"expect {n}": f for n, f in self._expect.items()}}
+        )
+
+        tunable = (name for name in spec.defines if name not in names(spec.job_defines))
+        variants = ("file", "kernel", "local", *tunable)
+        swept = [name for name, values in space.axes.items() if len({*map(repr, values)}) > 1]
+        shown = ("device", *swept)
+        sizes = tuple(name for name in swept if name in (*space.scalars, "global"))
+        self._points: dict[Planned, Point] = {}
+        hosts = bench.hosts(self.options)
+        for host in hosts:
+            for point in points:
+                params = point.params | device_param(host, hosts)
+                file = str(params["file"] if "file" in swept else params.pop("file"))
+                title = self.benchmark or ("" if "file" in swept else Path(file).name)
+                case = Case(
+                    fixture="kernel" if "file" in swept else Path(file).name,
+                    params=params,
+                    name=label(title, {k: v for k, v in params.items() if k in shown}),
+                    benchmark=self.benchmark,
+                    status="skipped" if point.problem else "ok",
+                    reason=point.problem,
+                    device=host.device.title if host.device else None,
+                    iteration_name="launch",
+                    ranked_on="device",
+                )
+                plan = Planned(case, _TARGET, host, self.options, shown, sizes, variants)
+                self._points[plan] = point
+        return list(self._points)
+
+    def prepare(self, session: Session, plans: list[Planned]) -> None:
+        waiting: dict[Host, dict[Source, list[Planned]]] = defaultdict(lambda: defaultdict(list))
+        for plan in plans:
+            if plan.case.status == "ok":
+                point = self._points[plan]
+                waiting[plan.host][self._source(str(point.params["file"]), point)].append(plan)
+        signatures: dict[str, None] = {}
+        for host, by_source in waiting.items():
+            for source, built in build_all(session, host, by_source, self.options.timeout):
+                for plan in by_source[source]:
+                    if isinstance(built, Failure):
+                        session.fail(plan.case, built)
+                    else:
+                        plan.payload = self._launch(source, built, self._points[plan], signatures)
+        self._check_names(plans, signatures)
+        self._truth = Truth(
+            self.spec, self._binder, self._expect, partial(self._reference, session), self.shared
+        )
+        self._truth.establish(session, plans)
+
+    def finish(self, plans: list[Planned]) -> None:
+        if hasattr(self, "_truth"):
+            self._truth.finish()
+        for plan in plans:
+            if not plan.case.measured:
+                plan.case.verification = None
+
+    def command(self, plan: Planned) -> list[str] | None:
+        return rerun_words(self.spec, self._points[plan].params | plan.case.params)
+
+    def _check_settings(self) -> None:
+        spec = self.spec
+        if spec.expect and spec.reference is not None:
+            raise InputError("Give --expect or --reference, not both.")
+        if not spec.verify and (spec.expect or spec.reference is not None):
+            raise InputError("--no-verify contradicts --expect and --reference.")
+        if any(numbers.real(each) < 0 for each in (spec.rtol, spec.atol) if each is not None):
+            raise InputError("--rtol and --atol can't be negative.")
+        for folder in several(spec.include):
+            if not Path(folder).is_dir():
+                raise InputError(f"-I {folder}: no such folder.")
+
+    def _record_inputs(self, bench: Bench, buffers: dict[str, str]) -> None:
+        """Note all that the job depends on, so that a resumed run can tell if it has changed."""
+        files = list(map(str, self._space.axes["file"]))
+        if (reference := self.spec.reference) is not None and not callable(reference):
+            text = os.fspath(reference)
+            files.append(python_reference(text)[0] if ".py" in Path(text).name else text)
+            if not Path(files[-1]).is_file():
+                raise InputError(f"--reference {reference}: no such file.")
+        for file in files:
+            bench.sources |= hashes(Path(file), [*map(Path, self._include)])
+        contents = dict(buffers)
+        for name, text in buffers.items():
+            if text.endswith(".npy"):
+                contents[name] = digest(Path(text))
+                if Path(text).parent != bench.pool.scratch:
+                    bench.sources[str(Path(text).resolve())] = contents[name]
+        elsewhere = ("files", "global_size", "local", "defines", "args", "expect", "reference")
+        rest = {
+            f.name: getattr(self.spec, f.name) for f in fields(self.spec) if f.name not in elsewhere
+        }
+        bench.settings.append({"buffers": contents, **rest})
+
+    def _source(self, file: str, point: Point) -> Source:
+        defines = tuple((name, point.params[name]) for name in self.spec.defines)
+        options = (word for text in several(self.spec.build_options) for word in shlex.split(text))
+        return Source(os.path.abspath(file), defines, self._include, tuple(options))  # noqa: PTH100
+
+    def _launch(
+        self, source: Source, built: Kernels, point: Point, seen: dict[str, None]
+    ) -> Launch:
+        kernel = pick(built, point.params.get("kernel"), source.file)
+        seen[signature := spelled(kernel, built[kernel])] = None
+        try:
+            arguments = self._binder.bind(built[kernel], point)
+        except InputError as error:
+            strays = "".join(
+                f" {name} is not in the signature." for name in self._strays(built[kernel])
+            )
+            raise InputError(f"{error}{strays}\n  {signature}") from None
+        amounts = {"bytes": self.spec.bytes, "operations": self.spec.operations}
+        work = {
+            name: float(self._space.evaluate.size(str(text), point.scope))
+            for name, text in amounts.items()
+            if text is not None
+        }
+        return Launch(source, kernel, point.size, point.local, arguments, work, self.spec.cold)
+
+    def _strays(self, taken: Any) -> Iterator[str]:
+        """The given arguments that no kernel takes and no expression uses."""
+        known = {each.name for each in taken} | (self._space.used_names() & {*self._space.scalars})
+        return (name for name in self.spec.args if name not in known)
+
+    def _check_names(self, plans: list[Planned], signatures: dict[str, None]) -> None:
+        taken = [each for plan in plans if plan.payload for each in plan.payload.arguments]
+        for name in self._strays(taken) if signatures else ():
+            error = unknown("argument", name, {each.name for each in taken})
+            raise InputError("\n  ".join([str(error), *list(signatures)[:5]]))
+
+    def _reference(self, session: Session, plan: Planned) -> Launch:
+        """A .cl reference runs with a case's defines and arguments, at the driver's local size."""
+        point = self._points[plan]
+        size = self.spec.reference_global
+        params = point.params | ({"global": _shape_text(size)} if size else {})
+        if not self.spec.pad:
+            params.pop("local", None)
+        params.pop("kernel", None)
+        own = self._space.point(params, filtered=False)
+        if not own or own.problem:
+            raise InputError(f"The reference can't be launched: {own and own.problem}.")
+        source = self._source(str(self.spec.reference), own)
+        built = dict(build_all(session, plan.host, [source], self.options.timeout))[source]
+        if isinstance(built, Failure):
+            raise InputError(f"The reference {self.spec.reference}: {built.reason}")
+        if plan.payload.kernel in built:
+            built = {plan.payload.kernel: built[plan.payload.kernel]}
+        return self._launch(source, built, replace(own, items=point.items, scope=point.scope), {})
+
+
+def _shape_text(size: Any) -> str:
+    return "x".join(map(str, size)) if isinstance(size, tuple) else str(size)
+
+
+def _as_text(given: Mapping[str, Any], bench: Bench) -> dict[str, str]:
+    """Buffers as the command line gives them: an array from Python goes to a file."""
+    texts = {}
+    for name, value in given.items():
+        if isinstance(value, np.ndarray):
+            texts[name] = str(bench.pool.scratch / f"given-{uuid4().hex}.npy")
+            np.save(texts[name], value)
+        else:
+            texts[name] = os.fspath(value)
+            if not is_buffer(texts[name]) or (
+                texts[name].endswith(".npy") and not Path(value).is_file()
+            ):
+                raise InputError(f"{name}={value}: no such .npy file.")
+    return texts

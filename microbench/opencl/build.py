@@ -29,6 +29,7 @@ class Recipe:
     defines: Mapping[str, object] = field(default_factory=dict)
     include: Sequence[Path] = ()
     options: Sequence[str] = ()
+    keep_binary: bool = True
 
     @cached_property
     def line(self) -> str:
@@ -52,7 +53,7 @@ class Recipe:
             return program
         return self.compile()
 
-    def compile(self, *extra: str) -> cl.Program:
+    def compile(self) -> cl.Program:
         """Build from source, and keep the binary for the workers that follow."""
         source = read_source(self.file)
         if "\0" in source:
@@ -61,8 +62,9 @@ class Recipe:
         # drivers' caches miss edits to headers.
         defines = {**self.defines, f"MICROBENCH_{_sha(str(self.sources))}": 1}
         prelude = "".join(f"#define {name} {_c(value)}\n" for name, value in defines.items())
-        links = {_link(folder): folder for folder in (self.file.parent, *self.include)}
-        options = [*(f"-I{link}" for link in links), *self.options, *extra]
+        folders = (self.file.parent, *self.include) if "include" in source else ()
+        links = {_link(folder): folder for folder in folders}
+        options = [*(f"-I{link}" for link in links), *self.options]
         program = cl.Program(opened().context, f'{prelude}#line 1 "{_MAIN}"\n{source}')
         try:
             with warnings.catch_warnings(action="ignore"):  # Some logs are never empty.
@@ -71,20 +73,26 @@ class Recipe:
             # NVIDIA's compiler refuses what other drivers refuse only at launch.
             if used := re.search(r"too much shared data \((0x\w+) bytes", str(error)):
                 check_local_memory(opened().device, int(used[1], 16))
-            raise CaseFailed(self._explain(str(error), links)) from None
+            raise CaseFailed(self._explain(str(error), links, len(defines) + 1)) from None
+        if self.keep_binary:
+            self._keep(program)
+        return program
+
+    def _keep(self, program: cl.Program) -> None:
         with suppress(OSError, cl.Error):  # Without it, later workers compile for themselves.
             draft = self._binary().with_suffix(f".{os.getpid()}")
             draft.write_bytes(program.binaries[0])
             draft.replace(self._binary())
-        return program
 
     def _binary(self) -> Path:
         # Variables can steer a compiler, and the sides of a comparison may differ in them.
         key = opened().info.title, self.line, self.sources, sorted(os.environ.items())
         return opened().scratch / _sha(str(key))
 
-    def _explain(self, message: str, links: dict[Path, Path]) -> str:
+    def _explain(self, message: str, links: dict[Path, Path], prelude_lines: int) -> str:
         log = re.sub(r"(?s)^.*?Build on <[^\n]*>:|\(options: .*", "", message).strip()
+        # NVIDIA's compiler ignores #line.
+        log = re.sub(r"<kernel>:(\d+)", lambda at: f"{_MAIN}:{int(at[1]) - prelude_lines}", log)
         log = log.replace(_MAIN, str(self.file))
         for link, folder in links.items():
             log = log.replace(str(link), str(folder))
@@ -95,6 +103,8 @@ class Recipe:
 
 def _link(folder: Path) -> Path:
     """A name for a folder without spaces or accents, which some drivers can't take in -I."""
+    if re.fullmatch(r"[\w/.-]+", str(folder.resolve()), re.ASCII):
+        return folder.resolve()  # A name that is the same in every run lets drivers' caches work.
     link = opened().scratch / f"include-{_sha(str(folder.resolve()))[:16]}"
     with suppress(FileExistsError):
         link.symlink_to(folder.resolve())

@@ -59,10 +59,14 @@ class Session:
                 self.pool.retire(worker)
         self.rounds += 1
 
+    def trial(self, plan: Planned, payload: Any) -> Call:
+        """A call that runs a case for one iteration, with some payload."""
+        once = replace(self._request(plan, 0), payload=payload, iterations=1, warmup=0, batch=1)
+        return _call(replace(once, observers=()))
+
     def try_once(self, plan: Planned, payload: Any) -> Failure | None:
-        """Run one iteration with another payload in a fresh worker, and keep no samples."""
-        request = replace(self._request(plan, 0), payload=payload, iterations=1, warmup=0, batch=1)
-        answer = self.pool.call(plan.host, _call(request), plan.options.timeout)
+        """Run a `trial` in a fresh worker, and keep no samples."""
+        answer = self.pool.call(plan.host, self.trial(plan, payload), plan.options.timeout)
         return answer if isinstance(answer, Failure) else None
 
     def fail(self, case: Case, failure: Failure) -> None:

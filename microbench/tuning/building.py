@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from microbench.errors import InputError, unknown
 from microbench.plan.host import Host
+from microbench.plan.planned import Planned
 from microbench.result.environment import usable_cpus
 from microbench.scheduler.session import Session
-from microbench.worker.launch import Formal, Source
+from microbench.worker.launch import Data, Formal, Source
 from microbench.worker.protocol import Call, Failure
 
 Kernels = dict[str, tuple[Formal, ...]]
@@ -19,12 +20,34 @@ def build_all(
 ) -> Iterable[tuple[Source, Kernels | Failure]]:
     """Each source with its kernels' signatures, or why it has none, as the builds finish."""
     calls = [(s, Call("microbench.opencl.kernel.signatures:build", (s,))) for s in sources]
-    worthwhile = max(2, len(calls) // _BUILDS_WORTH_A_WORKER)
-    width = min(usable_cpus(), _MOST_BUILDERS, worthwhile)
+    width = _width(len(calls))
     # A short --timeout is meant for kernels that hang, not for compilers.
     for done, built in enumerate(session.pool.map(host, calls, max(timeout, 60), width), start=1):
         session.listener("Building", done / len(calls))
         yield built
+
+
+def rehearse(session: Session, host: Host, plans: list[Planned]) -> None:
+    """Launch each case once, in parallel, where the driver finishes compiling only then."""
+    if not (host.device and host.device.compiles_at_launch and plans):
+        return
+    largest = max(
+        sum(8 * each.length for each in plan.payload.arguments if isinstance(each, Data))
+        for plan in plans
+    )
+    width = min(_width(len(plans)), host.device.memory // (4 * largest + 1))
+    if width < 2 or len(plans) < 2 * _BUILDS_WORTH_A_WORKER:
+        return
+    calls = [(plan, session.trial(plan, plan.payload)) for plan in plans]
+    answers = session.pool.map(host, calls, plans[0].options.timeout, width)
+    for done, (plan, answer) in enumerate(answers, start=1):
+        session.listener("Compiling for each local size", done / len(plans))
+        # Another case may be to blame, so this one is judged later, in a worker of its own.
+        plan.suspect = isinstance(answer, Failure) and not answer.harmless
+
+
+def _width(builds: int) -> int:
+    return min(usable_cpus(), _MOST_BUILDERS, max(2, builds // _BUILDS_WORTH_A_WORKER))
 
 
 def pick(kernels: Kernels, wanted: object, file: str) -> str:

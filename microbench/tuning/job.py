@@ -18,11 +18,11 @@ from microbench.jobs.base import Bench, Job, device_param
 from microbench.plan import numbers
 from microbench.plan.host import Host
 from microbench.plan.options import Options
-from microbench.plan.planned import Planned
+from microbench.plan.planned import Planned, live
 from microbench.result.model import Case, label
 from microbench.scheduler.session import Session
 from microbench.tuning.arguments import Binder, spelled
-from microbench.tuning.building import Kernels, build_all, pick
+from microbench.tuning.building import Kernels, build_all, pick, rehearse
 from microbench.tuning.rerun import rerun_words
 from microbench.tuning.space import Point, Space, is_buffer
 from microbench.tuning.spec import KernelSpec, names, several
@@ -100,6 +100,10 @@ class KernelJob(Job):
                     else:
                         plan.payload = self._launch(source, built, self._points[plan], signatures)
         self._check_names(plans, signatures)
+        for host in waiting:
+            rehearse(
+                session, host, [p for p in live(plans) if p.host == host and not p.case.processes]
+            )
         self._truth = Truth(
             self.spec, self._binder, self._expect, partial(self._reference, session), self.shared
         )

@@ -59,7 +59,9 @@ def _screen(session: Session, groups: list[list[Planned]], screen: int, last: bo
     for group in filter(None, map(live, groups)):
         # By each case's own count of rounds: after a resume, their numbers need not agree.
         times = side_by_side(dict(enumerate(p.case.round_medians().values())) for p in group)
-        order = contenders(times, FEW)
+        # A shared CPU can be twice as slow for a while; a GPU's kernels vary by a few percent.
+        on_gpu = (device := group[0].host.device) and device.kind == "gpu"
+        order = contenders(times, FEW, 1.5 if on_gpu else 3.0)
         final = last or len(order) <= FEW
         kept = {group[index] for index in order[: MOST_FINALISTS if final else None]}
         for plan in group:

@@ -26,6 +26,11 @@ class Device:
         return f"{self.name} ({self.platform}, {self.driver})"
 
     @property
+    def compiles_at_launch(self) -> bool:
+        """PoCL makes machine code at the first launch of each local size, and caches it."""
+        return self.platform == "Portable Computing Language"
+
+    @property
     def clock_is_sound(self) -> bool:
         """Whether its stamps agree with the host's clock."""
         return self.clock_ratio is not None and 0.5 <= self.clock_ratio <= 1.1

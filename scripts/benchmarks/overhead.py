@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 
 import numpy as np
+from scipy.stats import trim_mean
 
 from common import HERE, MICROBENCH, arguments, run
 from microbench import measure
@@ -18,16 +19,24 @@ def loop(clock, work, times):
         work()
         end = clock()
         times[index] = end - start
-    return sorted(times)[len(times) // 2]
+    return times
 loop(perf_counter_ns, empty, [0] * 100_000)
-print(loop(perf_counter_ns, empty, [0] * 10_000))
+print(*loop(perf_counter_ns, empty, [0] * 10_000))
 """
+
+
+def middle(samples) -> float:
+    """The mean of the middle half. A median would move in whole ticks of the clock."""
+    return trim_mean(np.array(samples, float), 0.25)
+
 
 args = arguments(__doc__, pairs=40)
 empty = f"{HERE / 'busy.py'}:Empty"
 contenders = {
-    "bare loop, ns": lambda: float(run(sys.executable, "-c", BARE).output),
-    "--batch 1, ns": lambda: measure(empty, {"batch": 1, "processes": 1}).cases[0].p50.value,
+    "bare loop, ns": lambda: middle(run(sys.executable, "-c", BARE).output.split()),
+    "--batch 1, ns": lambda: middle(
+        measure(empty, {"batch": 1, "processes": 1}).cases[0].samples()
+    ),
     "import scipy.stats, ms": lambda: 1e3 * run(sys.executable, "-c", "import scipy.stats").seconds,
     "--help, ms": lambda: 1e3 * run(*MICROBENCH, "--help").seconds,
     "list, ms": lambda: 1e3 * run(*MICROBENCH, "list").seconds,

@@ -11,7 +11,7 @@ from microbench.worker.launch import Data
 
 _RTOL = {2: 1e-2, 4: 1e-4, 8: 1e-9}
 """By a float's size: loose enough for sums taken in another order, and for fused multiply-adds."""
-_CHUNK = 2**18
+_CHUNK = 2**16
 
 
 def content(data: Data, seed: int) -> NDArray[Any]:
@@ -48,14 +48,12 @@ def difference(
     first, count = 0, 0
     for start in range(0, len(got), _CHUNK):  # In pieces that stay in cache.
         ours, theirs = got[start : start + _CHUNK], expected[start : start + _CHUNK]
-        if rtol or atol or got.dtype.kind == "f":
+        same = ours == theirs
+        if (rtol or atol or got.dtype.kind == "f") and not same.all():
             wide = np.promote_types(got.dtype, np.float32)
+            ours, theirs = ours.astype(wide, copy=False), theirs.astype(wide, copy=False)
             with np.errstate(all="ignore"):
-                same = np.isclose(
-                    ours.astype(wide), theirs.astype(wide), rtol or 0, atol or 0, True
-                )
-        else:
-            same = ours == theirs
+                same = np.isclose(ours, theirs, rtol or 0, atol or 0, equal_nan=True)
         if wrong := len(same) - np.count_nonzero(same):
             first, count = first if count else start + int(same.argmin()), count + int(wrong)
     if not count:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from microbench.opencl.build import Recipe
 from microbench.opencl.current import opened
 from microbench.opencl.kernel import arrays
-from microbench.worker.launch import Data
+from microbench.worker.launch import Check, Data
 
 GUARD = 16_384
 """Bytes on each side. It is a multiple of every device's alignment for sub-buffers."""
@@ -39,7 +39,7 @@ class Guarded:
         self._original = self._allocate(self.size) if data.writable else None
         if self._original:
             cl.enqueue_copy(queue, self._original, self.inner)
-        self._expected: tuple[str, cl.Buffer] | None = None
+        self._passed: tuple[object, cl.Buffer] | None = None
 
     def restore(self, queue: cl.CommandQueue) -> None:
         """Enqueue putting the first content back."""
@@ -50,16 +50,21 @@ class Guarded:
         """Whether a kernel has changed the content."""
         return self._original is not None and self._differs(queue, self._original)
 
-    def matches_exactly(self, queue: cl.CommandQueue, file: str) -> bool:
-        """Whether the content is that of a .npy file, to the last bit."""
-        if not self._expected or self._expected[0] != file:
-            self._expected = file, self._allocate(self.size)
-            cl.enqueue_copy(queue, self._expected[1], self.load(file))
-        return not self._differs(queue, self._expected[1])
+    def difference(self, queue: cl.CommandQueue, check: Check) -> str | None:
+        """What is wrong with the content, if anything.
 
-    def load(self, file: str) -> NDArray[Any]:
-        """A .npy file as a flat array of this buffer's type."""
-        return np.ascontiguousarray(np.load(file, mmap_mode="r"), self.data.dtype).reshape(-1)
+        The device keeps the last content that passed. Most configurations give that again to the
+        last bit, which is far quicker to see than closeness on the host.
+        """
+        key = check.expected[self.data.name], check.rtol, check.atol
+        if self._passed and self._passed[0] == key and not self._differs(queue, self._passed[1]):
+            return None
+        expected = np.ascontiguousarray(np.load(key[0], mmap_mode="r"), self.data.dtype).reshape(-1)
+        if wrong := arrays.difference(self.data.name, self.read(queue), expected, *key[1:]):
+            return wrong
+        self._passed = key, self._passed[1] if self._passed else self._allocate(self.size)
+        cl.enqueue_copy(queue, self._passed[1], self.inner)
+        return None
 
     def read(self, queue: cl.CommandQueue) -> NDArray[Any]:
         """The content now."""

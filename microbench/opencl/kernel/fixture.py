@@ -5,7 +5,7 @@ import pyopencl as cl
 
 from microbench.opencl import limits
 from microbench.opencl.fixture import OpenCLFixture
-from microbench.opencl.kernel import arrays, buffers
+from microbench.opencl.kernel import buffers
 from microbench.opencl.kernel.signatures import recipe
 from microbench.worker import channel
 from microbench.worker.failures import Mismatch
@@ -67,12 +67,9 @@ class UserKernel(OpenCLFixture):
         self._check_guards()
         if not (check := self._payload.check):
             return
-        for name, file in check.expected.items():
-            buffer = self.buffers[name]
-            if not buffer.matches_exactly(self.queue, file):
-                got, expected = buffer.read(self.queue), buffer.load(file)
-                if wrong := arrays.difference(name, got, expected, check.rtol, check.atol):
-                    raise Mismatch(f"{wrong}, against {check.against}\n{check.hint}".strip())
+        for name in check.expected:
+            if wrong := self.buffers[name].difference(self.queue, check):
+                raise Mismatch(f"{wrong}, against {check.against}\n{check.hint}".strip())
 
     def _check_guards(self) -> None:
         for buffer in self.buffers.values():

@@ -7,6 +7,7 @@ from typing import Any
 import pyopencl as cl
 
 from microbench.opencl.build import Recipe
+from microbench.opencl.current import opened
 from microbench.worker import channel
 from microbench.worker.launch import Formal, Source
 
@@ -19,16 +20,19 @@ _SPACES = {
 
 def recipe(source: Source) -> Recipe:
     """How to build a source."""
+    # Argument info is promised only for a build from source with this option.
+    options = *source.options, "-cl-kernel-arg-info"
+    # Asking PoCL for a binary makes it compile machine code that no launch will use.
+    keep = not opened().info.compiles_at_launch
     return Recipe(
-        Path(source.file), dict(source.defines), [*map(Path, source.include)], source.options
+        Path(source.file), dict(source.defines), [*map(Path, source.include)], options, keep
     )
 
 
 def build(source: Source) -> dict[str, tuple[Formal, ...]]:
     """Compile a source for this run's later workers. Returns its kernels' signatures by name."""
     channel.enter("build")
-    # Argument info is promised only for a build from source with this option.
-    program = recipe(source).compile("-cl-kernel-arg-info")
+    program = recipe(source).compile()
     kernels = (cl.Kernel(program, name) for name in program.kernel_names.split(";") if name)
     return {
         kernel.function_name: tuple(_formal(kernel, index) for index in range(kernel.num_args))

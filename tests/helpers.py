@@ -48,7 +48,9 @@ def write(name, text):
 
 def fixture_file(body, name="bench.py", top=""):
     """A file with one fixture, `Bench`, that has this body."""
-    head = "import ctypes, os, signal, subprocess, sys, time\nfrom microbench import *\n"
+    head = (
+        "import ctypes, os, signal, subprocess, sys, time\nfrom microbench import Fixture, param\n"
+    )
     indented = textwrap.indent(textwrap.dedent(body), "    ")
     return str(write(name, f"{head}{top}\nclass Bench(Fixture):\n{indented}\n"))
 

@@ -20,7 +20,7 @@ COSTS = """
     def verify(self):
         assert self.cost != 7
     def metrics(self):
-        return {"cost": self.cost * FACTOR * float(os.environ.get("TAX", 1)) + os.getpid() % 10 / 99}
+        return {"cost": self.cost * FACTOR * float(os.environ.get("TAX", 1)) + os.getpid() % 9 / 99}
 """
 FEW = "--iterations 1 --warmup 0"
 

@@ -248,7 +248,10 @@ def test_affinity_and_priority_reach_the_worker_and_refusals_are_reported():
 
 def test_the_file_has_the_promised_shape_and_no_secrets():
     idle = fixture_file("def run(self): pass")
-    cli(f"run {idle} --processes 6 --iterations 4 --json r.json", env={"TOKEN": "hunter2"})
+    cli(
+        f"run {idle} --processes 6 --iterations 4 --env API_KEY=hunter2 --json r.json",
+        env={"TOKEN": "hunter2"},
+    )
     text = Path("r.json").read_text()
     saved = json.loads(text)
     (case,) = saved["cases"]

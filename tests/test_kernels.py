@@ -42,6 +42,8 @@ def kernel(cpu):
     write("axpy.cl", AXPY)
 
     def run(line, status=0, device=cpu):
+        if "--resume" not in line:
+            Path("r.json").unlink(missing_ok=True)
         done = cli(f"kernel {line} --device {device} {QUICKLY} --json r.json", status)
         return done.stderr if status == 2 else load("r.json")
 
@@ -122,7 +124,7 @@ def test_arguments_of_every_kind(driver):
                       uchar small, long big, real r, global const int2 *pairs) {
             room[get_local_id(0)] = v.xyzz;
             size_t i = get_global_id(1) * get_global_size(0) + get_global_id(0);
-            out[i] = room[get_local_id(0)].z + table[1] + small + big + r + pairs[i].y;
+            out[i] = room[get_local_id(0)].z + table[1] + small + (real)big + r + pairs[i].y;
         }
     """
 
@@ -229,10 +231,10 @@ def test_a_huge_grid_is_sampled_within_its_budget():
 
 def test_defines_keep_the_meaning_that_they_have_in_c():
     spec = KernelSpec(
-        files=write("k.cl", ""), global_size=1, defines={"V": "1,1.0,1e3,2^4,010,2.f,int"}
+        files=write("k.cl", ""), global_size=1, defines={"V": "1,1.0,1e3,2^4,0100,2.f,int"}
     )
     values = [point.params["V"] for point in Space(spec, {}).points(0)]
-    assert repr(values) == repr([1, 1.0, "1e3", 16, "010", "2.f", "int"])
+    assert repr(values) == repr([1, 1.0, "1e3", 16, "0100", "2.f", "int"])
 
 
 GRIND = """

@@ -146,8 +146,7 @@ class OpenCLFixture(Fixture):
 
     def wait(self, events: Any) -> None:
         """Wait for what `run` enqueued. It is timed. Override it only to wait in another way."""
-        for queue in self._queues:
-            queue.finish()
+        self._drain()
 
     def stamps(self, event: cl.Event) -> Stamps:
         """A profiled event's stamps; all zero where the device's clock failed its check."""
@@ -172,12 +171,17 @@ class OpenCLFixture(Fixture):
         # Queues that the fixture made for itself are waited for too.
         self._adopt(vars(self).values())
         yield sampler(self._timed(), self._before(), self._own_metrics())
+        self._drain()  # A fixture with its own `wait` may have left work behind.
         if self.ranked_on != "device" or not _as_list(self._events):
             return
         plain, self.queue = self.queue, self.new_queue(profiling=True)
         sample = sampler(self._timed(), self._before(), self._device_time)
         yield partial(_device_only, sample)
         self.queue = plain
+
+    def _drain(self) -> None:
+        for queue in self._queues:
+            queue.finish()
 
     def _adopt(self, things: Iterable[object]) -> None:
         for thing in things:
@@ -203,8 +207,7 @@ class OpenCLFixture(Fixture):
                 reset()
             if self.cold:
                 caches.evict(self.queue)
-            for queue in self._queues:
-                queue.finish()
+            self._drain()
 
         return before
 

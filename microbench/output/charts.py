@@ -138,7 +138,7 @@ def _sweeps(result: Result, fits: list[Fit]) -> Figure:
     misfit = " (a line does not fit)"
     axes.legend(lines, [_text(f.name) + misfit * (f.linear is False) for f in fits], fontsize=9)
     axes.set_xlabel(_text(fits[0].parameter))
-    _dress(axes, "y", "ns")
+    _dress(axes, "y", "ns", wide=2 if axes.get_xscale() == "log" else 8)
     return figure
 
 
@@ -184,15 +184,15 @@ def _natural(value: Value) -> tuple[list[float], str]:
 
 def _errors(estimates: Sequence[Estimate]) -> tuple[np.ndarray, np.ndarray]:
     values = np.array([estimate.value for estimate in estimates])
-    ends = np.array([estimate.bounds or (estimate.value,) * 2 for estimate in estimates])
+    ends = np.array([estimate.bounds or (np.nan, np.nan) for estimate in estimates])
     return values, np.abs(ends.T - values)
 
 
-def _dress(axes: Axes, side: str, unit: str | None) -> None:
+def _dress(axes: Axes, side: str, unit: str | None, wide: float = 8) -> None:
     """Label the axis that holds the figures, on a log scale where they span a wide range."""
     axis = axes.xaxis if side == "x" else axes.yaxis
     low, high = axis.get_data_interval()
-    if 0 < 8 * low < high:
+    if 0 < wide * low < high:
         axes.set(**{f"{side}scale": "log"})
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
         axis.set_minor_formatter(NullFormatter())

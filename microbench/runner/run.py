@@ -15,7 +15,7 @@ from microbench.jobs.base import Bench, Job
 from microbench.plan.numbers import MAX_CASES
 from microbench.plan.options import RUN_OPTIONS, Options, flag
 from microbench.plan.planned import Planned
-from microbench.result.environment import machine
+from microbench.result.environment import machine, without_secrets
 from microbench.result.files import check_writable, decode, encode
 from microbench.result.model import Result
 from microbench.runner.resuming import carry_over, earlier_run
@@ -126,27 +126,30 @@ def _conclude(run: Run, planned: list[tuple[Job, list[Planned]]], result: Result
             ranking.command = shlex.join(["microbench", *words, *_own_options(plan)])
 
 
+def _given(options: Options) -> dict[str, Any]:
+    """The options that were given, fit to be saved."""
+    variables = [without_secrets(f"{name}={text}") for name, text in (options.env or {}).items()]
+    return options.given() | ({"env": variables} if variables else {})
+
+
 def _own_options(plan: Planned) -> Iterator[str]:
     """The options that decide where and how a case runs, as command-line words."""
-    for name, value in plan.options.given().items():
+    for name, value in _given(plan.options).items():
         if name == "env":
-            yield from (f"--env={key}={text}" for key, text in value.items())
+            yield from (f"--env={text}" for text in value)
         elif name not in RUN_OPTIONS and not (name == "device" and name in plan.case.params):
             yield f"{flag(name)}={','.join(map(str, value)) if name == 'affinity' else value}"
 
 
 def _environment(run: Run, bench: Bench, plans: list[Planned], command: str) -> dict[str, Any]:
     devices = {plan.host.device: None for plan in plans}
-    exact = [
-        {name: getattr(job.options, name) for name in ("batch", "affinity", "priority", "python")}
-        | {"env": sorted(job.options.env or ())}  # Names alone: values can be secrets.
-        for job in run.jobs
-    ]
+    decisive = ("batch", "affinity", "priority", "python", "env")
+    exact = [{n: v for n, v in _given(job.options).items() if n in decisive} for job in run.jobs]
     facts = {
         **bench.registry.environment(),
-        "command": command,
+        "command": without_secrets(command),
         "seed": bench.seed,
-        "options": {name: v for name, v in run.options.given().items() if name != "env"},
+        "options": _given(run.options),
         "settings": [*exact, *bench.settings],
         "devices": [device.title for device in devices if device],
         "drivers": list(dict.fromkeys(f"{d.platform} {d.driver}" for d in devices if d)),

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 import psutil
@@ -149,8 +149,10 @@ class Worker:
 
     def _ask_where(self) -> None:
         self._process.send_signal(signal.SIGUSR2)
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(0.05)
+        deadline = monotonic() + 0.5
+        while self._process.poll() is None and monotonic() < deadline:
+            self._read_output()  # It can't print where it is into a full pipe.
+            sleep(0.005)
         self._read_output()
 
     def _post_mortem(self, cause: str) -> str:

@@ -121,7 +121,7 @@ def _unseen_processes(own: Floats, medians: Floats, levels: Floats) -> tuple[Flo
     outward = np.hypot(inward, beyond_own(largest_spread) - beyond_own(spread))
     lows = centre - np.where(scores < 0, outward, inward)
     highs = centre + np.where(scores > 0, outward, inward)
-    return (np.exp(lows), np.exp(highs)) if positive else (lows, highs)
+    return (np.exp(lows.clip(max=700)), np.exp(highs.clip(max=700))) if positive else (lows, highs)
 
 
 def _mean(pool: Pool) -> Estimate:

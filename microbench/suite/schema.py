@@ -43,7 +43,7 @@ class Benchmark(Struct):
     params: dict[str, Any] = {}
     kernel: dict[str, Any] | None = None
     zip: list[list[str]] = []
-    threshold: str | float | None = None
+    threshold: str | int | float | None = None
     options: dict[str, Any] = {}
 
 
@@ -52,5 +52,5 @@ class SuiteFile(Struct):
 
     benchmark: Annotated[list[dict[str, Any]], Meta(min_length=1)]
     options: dict[str, Any] = {}
-    threshold: str | float | None = None
+    threshold: str | int | float | None = None
     filter: Texts = []

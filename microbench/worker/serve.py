@@ -19,9 +19,9 @@ def serve(requests: int, replies: int) -> None:
     for descriptor in (requests, replies):
         os.set_inheritable(descriptor, False)
     channel.connect(replies)
-    # A crash, or the parent's signal before it kills a hung worker, prints where it happened.
+    # A crash, or the signal with which the parent ends a hung worker, prints where it happened.
     faulthandler.enable(all_threads=False)
-    faulthandler.register(signal.SIGUSR2, all_threads=False)
+    faulthandler.register(signal.SIGUSR2, all_threads=False, chain=True)
     worker = os.getpid()
     with os.fdopen(requests, "rb") as pipe:
         while header := pipe.read(HEADER.size):

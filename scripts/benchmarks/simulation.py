@@ -1,6 +1,5 @@
 """How often the 95% intervals hold the truth, in seeded simulation with the default stopping."""
 
-import argparse
 import itertools
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from scipy.signal import lfilter
 from scipy.special import ndtr
 from tabulate import tabulate
 
+from common import arguments
 from microbench.plan.options import Options
 from microbench.scheduler.stopping import reason_to_stop
 from microbench.stats.estimate import Floats
@@ -74,10 +74,7 @@ def coverage(scenario: Scenario, runs: int, seed: int) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2000, help="runs per scenario")
-    parser.add_argument("--seed", type=int, default=1)
-    args = parser.parse_args()
+    args = arguments(__doc__, runs=10_000, seed=1)
     rows = []
     for settings in itertools.product(SHAPES, (0, 0.03, 0.2), (0, 0.9), (0, 0.3), (10, 25)):
         scenario = Scenario(*settings)

@@ -97,4 +97,4 @@ def _flat(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str
                 "\n".join(texts + [f"and {len(value) - 20} more"] * (len(value) > 20)),
             )
         else:
-            yield prefix + name, str(value)
+            yield prefix + name, "" if value is None else str(value)

@@ -55,9 +55,17 @@ def test_units(value, unit, text):
 
 
 def test_one_case_shows_every_figure_and_a_histogram():
-    text = export(made_up(made_up_case(1e5, work={"launches": 100}, iteration_name="chain")))
+    text = export(
+        made_up(
+            made_up_case(
+                arrays=[np.linspace(1e5, 3e5, 200)] * 10,
+                work={"launches": 100},
+                iteration_name="chain",
+            )
+        )
+    )
     assert re.search(r"host per chain +per launch", text)
-    assert re.search(r"p50 +99\.\d+ µs \(.*\) +99\d\.\d ns", text)
+    assert re.search(r"p50 +200 µs \(200 to 200 µs\) +2\.00 µs", text)
     assert all(
         name in text for name in ("min", "p25", "p99.9", "max", "mean", "█", "2,000 samples")
     )

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from microbench.stats.estimate import Floats
 
 _LEAST_MARGIN = np.log(1.03)
+_FIRST_SLACK = 20_000
+"""Nanoseconds that a first, cold round can add. Kernels so short cost little to try again."""
 
 
 def contenders(times: Floats, least: int, widest: float) -> NDArray[np.intp]:
@@ -21,5 +23,7 @@ def contenders(times: Floats, least: int, widest: float) -> NDArray[np.intp]:
     if len(logs) > 1:
         noise = np.quantile(logs[1] - logs[0], 0.8)
         margins[least:] = min(np.log(widest), _LEAST_MARGIN + 2 * noise)
+    else:
+        logs = np.log((times - _FIRST_SLACK).clip(max(times.min(), 1e-9)))
     bar = logs[min(1, len(logs) - 1)].min()
     return np.asarray(order[logs[0][order] <= bar + margins])

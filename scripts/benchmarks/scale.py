@@ -1,4 +1,4 @@
-"""Time and peak memory of each interface as its input grows, through the command line and Python."""
+"""Time and peak memory of each interface as its input grows."""
 
 import os
 import shlex

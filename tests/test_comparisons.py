@@ -99,6 +99,9 @@ def test_a_kernel_is_verified_against_the_other_side(cpu):
     write("k.cl", FAULTY)
     a, b = (f"'kernel k.cl --global 64 -D FAULT={fault}'" for fault in (0, 1))
     assert "B is wrong" in cli(f"ab {a} {b} --device {cpu} {QUICKLY}", status=1).stdout
+    write("more.cl", FAULTY.replace("*in)", "*in, int n)"))
+    b = "'kernel more.cl --global 64 -D FAULT=1 --arg n=1'"
+    assert "B is wrong" in cli(f"ab {a} {b} --device {cpu} {QUICKLY}", status=1).stdout
     assert "matches the baseline" in cli(f"ab {a} {a} --device {cpu} {QUICKLY}").stdout
 
 
@@ -107,6 +110,21 @@ def test_suites_as_sides_keep_their_own_thresholds():
     write("s.toml", entry.format("loose", "50%") + entry.format("tight", "1%"))
     result = ab("suite s.toml", "TAX=1.1 suite s.toml", options={"iterations": 1})
     assert [each.verdict for each in result.comparisons] == ["same", "slower"]
+
+
+def test_a_changed_suite_pairs_only_what_both_have():
+    entry = '[[benchmark]]\nname = "{}"\nfixture = "bench.py"\nparams.size = {}\n'
+    write("a.toml", entry.format("old", 1))
+    write("b.toml", 'threshold = "900%"\n' + entry.format("old", [1, 4]) + entry.format("new", 1))
+    result = ab("suite a.toml", "suite b.toml", options={"processes": 1})
+    assert [(each.a, each.b) for each in result.comparisons] == [(0, 1), (None, 2), (None, 3)]
+    assert result.comparisons[0].threshold == 0.02
+
+
+def test_the_default_budget_stretches_until_many_cases_can_have_verdicts(monkeypatch):
+    monkeypatch.setattr("microbench.comparison.live._ONE_PAIR_SECONDS", 1e-3)
+    sides = (f"run bench.py --size 1..20 --cost {cost}" for cost in (100, 200))
+    assert {each.verdict for each in ab(*sides).comparisons} == {"slower"}
 
 
 def run_at(level, seed=0, **environment):
@@ -151,5 +169,6 @@ def test_compare_lists_missing_cases_and_what_differed():
 def test_compare_points_to_ab_and_never_passes_a_wrong_side():
     save(run_at(1000), "old.json")
     save(made_up(Case(fixture="made-up", params={}, status="wrong", reason="no")), "wrong.json")
+    assert not compare(run_at(1000), made_up(made_up_case(fixture="other"))).ok
     assert "microbench ab" in cli("compare old.json old.json").stdout
     assert "B is wrong" in cli("compare old.json wrong.json", status=1).stdout

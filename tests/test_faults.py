@@ -78,9 +78,12 @@ def test_a_flood_of_output_stays_out_of_the_results():
 
 
 @pytest.mark.parametrize("detached", [False, True])
-def test_children_do_not_outlive_their_worker(detached):
+@pytest.mark.parametrize("then", ["pass", "os._exit(1)"])
+def test_children_do_not_outlive_their_worker(detached, then):
     code = SPAWN.replace('"])', f'"], start_new_session={detached})')
-    assert measure(in_any_phase(code), QUICK, phase=list(PHASES)).ok
+    assert measure(in_any_phase(f"{code}; {then}"), QUICK, phase=list(PHASES)).ok == (
+        then == "pass"
+    )
     wait_until(lambda: all(map(gone, pids())))
 
 
@@ -101,7 +104,7 @@ def test_a_case_is_not_blamed_for_what_another_did():
 
 def hangs_in_the_third_round():
     body = f"""
-        def setup(self): {SPAWN}
+        def setup(self): {SPAWN.replace('"])', '"], start_new_session=True)')}
         def run(self):
             if len(open("pids").read().split()) == 6: ctypes.PyDLL(None).sleep(999)
     """

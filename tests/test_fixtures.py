@@ -123,11 +123,46 @@ def test_bad_parameters(given, message):
         ("n: int\ndef run(self): pass", "--n is required"),
         ("n = param(1)\ndef run(self): pass", "annotations"),
         ("async def run(self): pass", "no work"),
+        ("async def verify(self): pass\ndef run(self): pass", "no work"),
+        ("n: int = object()\ndef run(self): pass", "plain values"),
         ("pass", "run method"),
     ],
 )
 def test_bad_fixtures(body, message):
     assert message in cli(f"run {fixture_file(body)}", status=2).stderr
+
+
+@pytest.mark.parametrize("decorator", ["", "@dataclass", "@dataclass(frozen=True, slots=True)"])
+def test_parameters_are_set_before_the_constructor_runs(decorator):
+    source = f"""
+        from dataclasses import dataclass
+        from microbench import Fixture
+        {decorator}
+        class Early(Fixture):
+            size: int = 1
+            def {"__post_init__" if decorator else "__init__"}(self): self.note(self.size)
+            def run(self): pass
+    """
+    assert measure(write("early.py", source), QUICK, size=7).cases[0].notes == ["7"]
+
+
+def test_a_file_in_a_package_keeps_its_relative_imports_and_they_count_as_sources():
+    write("pack/__init__.py", "")
+    helper = write("pack/helper.py", "ONE = 1")
+    file = fixture_file("def run(self): ONE", "pack/bench.py", top="from .helper import ONE")
+    result = measure(file, QUICK)
+    assert result.ok
+    assert str(helper.resolve()) in result.environment["sources"]
+
+
+def test_a_false_verify_and_an_unknown_ranking_are_not_ok():
+    for line, status in (
+        ("def verify(self): return False", "wrong"),
+        ("ranked_on = 'x'", "failed"),
+    ):
+        assert (
+            measure(fixture_file(f"def run(self): pass\n{line}"), QUICK).cases[0].status == status
+        )
 
 
 def test_given_counts_are_exact_and_steps_come_in_order():

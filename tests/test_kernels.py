@@ -156,6 +156,7 @@ def test_arguments_of_every_kind(driver):
         ("--arg x=random:n", "", "x is a global buffer"),
         ("x=random:n", "x=doubles.npy", "holds float64, but x needs float32"),
         ("x=random:n", "x=local:n", "x is a global buffer"),
+        ("a=2.0", "a=2.0 --type x=int", "--type x"),
     ],
 )
 def test_a_bad_argument_shows_the_signature(kernel, old, new, message):
@@ -185,6 +186,47 @@ def test_references_and_tolerances(kernel):
     assert 'raises.py", line 2' in kernel(f"{line} --reference raises.py", 2)
 
 
+def test_variants_with_other_buffers_never_win_unchecked(kernel):
+    fill = "kernel void k(global float *{}) {{ {}[get_global_id(0)] = {}; }}"
+    write("good.cl", fill.format("y", "y", 1))
+    write("scratch.cl", fill.format("y, global int *spare", "y", 2))
+    write("renamed.cl", fill.format("z", "z", 3))
+    result = kernel("good.cl scratch.cl renamed.cl --global 8 --local 4,8", 1)
+    assert statuses(result) == ["ok", "ok", "wrong", "wrong", "ok", "ok"]
+    assert [sorted(ranking.cases) for ranking in result.rankings] == [[0, 1], [4, 5]]
+    assert "ranked apart" in " ".join(result.cases[0].warnings)
+
+
+def test_an_output_that_the_reference_lacks_is_named(kernel):
+    write("k.cl", "kernel void k(global int *y, global int *z) { *y = 1; *z = -1; }")
+    write("part.py", "def reference(): return {'y': [1]}")
+    write("big.py", "def reference(): return {'y': [2**32 + 1]}")
+    assert "also writes z" in kernel("k.cl --global 1 --reference part.py").cases[0].warnings[0]
+    assert "does not give z" in kernel("k.cl --global 1 --reference part.py --output y,z", 2)
+    assert "do not fit int32" in kernel("k.cl --global 1 --reference big.py", 2)
+
+
+def test_sizes_that_follow_the_local_size(kernel):
+    write("k.cl", "kernel void k(global int *y, local int *t) { y[get_group_id(0)] = 1; }")
+    line = "k.cl --global 48 --arg y=zeros:48/local --arg t=local:local"
+    assert "Add --local" in kernel(line, 2)
+    result = kernel(f"{line} --local auto --reference k.cl")
+    assert [case.params["local"] for case in result.cases if case.measured] == [8, 16]
+
+
+def test_the_padding_of_three_lanes_is_ignored(kernel):
+    write("k.cl", "kernel void k(global float3 *y) { *(global float4 *)y = (float4)(1, 2, 3, V); }")
+    write("three.py", "def reference(): return [[1, 2, 3]]")
+    assert kernel("k.cl --global 1 -D V=4,5 --reference three.py").ok
+
+
+def test_headers_named_by_a_macro_or_a_build_option_count_as_sources(kernel):
+    write("k.cl", '#define NAME "h.h"\n#include NAME\nkernel void k() {}')
+    header = write("inc/h.h", "")
+    result = kernel("k.cl --global 1 --build-option '-I inc'")
+    assert str(header.resolve()) in result.environment["sources"]
+
+
 def test_tiny_outputs_are_not_all_taken_as_equal(kernel):
     write("k.cl", "kernel void k(global float *y) { y[get_global_id(0)] = K * 1e-20f; }")
     assert statuses(kernel("k.cl --global 4 -D K=1,2", 1)) == ["ok", "wrong"]
@@ -212,7 +254,7 @@ def test_limits_are_checked_before_launch(kernel, line, reason):
 
 def test_padding_and_automatic_local_sizes(kernel):
     result = kernel(f"axpy.cl -D W=3 {JOB} --local auto --pad --where 'local <= 32'")
-    assert [case.params["local"] for case in result.cases] == ["driver", 8, 16, 32]
+    assert [case.params["local"] for case in result.cases] == [8, 16, 32, "driver"]
     assert statuses(result) == ["ok"] * 4
 
 
@@ -223,6 +265,8 @@ def test_a_huge_grid_is_sampled_within_its_budget():
     def sample(seed):
         return [point.params for point in Space(replace(spec, budget=50), {}).points(seed)]
 
+    odd = KernelSpec(files="k.cl", global_size=64, local="3,5,7,8,9", budget=1)
+    assert [point.local for point in Space(odd, {}).points(1)] == [(8,)]
     assert sample(1) == sample(1) != sample(2)
     assert len({str(params) for params in sample(1) if params["A"] < params["B"]}) == 50
     with pytest.raises(InputError, match="--budget"):

@@ -35,11 +35,11 @@ class Passes(OpenCLFixture):
         self.kernel = cl.Kernel(self.build(write("slow.cl", SLOW).resolve()), "slow")
         self.out = self.buffer(4)
         self.kernel.set_args(self.out)
-        self.own = cl.CommandQueue(self.context) if self.queue_of == "fixture" else None
+        self.own = [cl.CommandQueue(self.context)] if self.queue_of == "fixture" else []
         self.stamps_seen = []
 
     def enqueue(self):
-        return cl.enqueue_nd_range_kernel(self.own or self.queue, self.kernel, (1,), (1,))
+        return cl.enqueue_nd_range_kernel([*self.own, self.queue][0], self.kernel, (1,), (1,))
 
     def reset(self):
         self.untimed = self.enqueue()
@@ -47,7 +47,7 @@ class Passes(OpenCLFixture):
     def run(self):
         assert self.untimed.command_execution_status == 0, "the queue was not drained"
         self.events = [self.enqueue(), self.enqueue()]
-        return self.events
+        return [self.events[:1], self.events[1]]
 
     def metrics(self):
         profiled = self.queue.properties & cl.command_queue_properties.PROFILING_ENABLE

@@ -143,7 +143,9 @@ def test_an_unknown_format_names_the_nearest(result):
 
 def test_a_report_never_replaces_its_input(result):
     save(result, "r.json")
+    save(result, "other.json")
     cli("report r.json -o r.json", status=2)
+    cli("report other.json -o r.json", status=2)
     assert len(load("r.json").cases) == 3
 
 

@@ -26,6 +26,12 @@ def test_the_built_in_suite(cpu):
     assert {"launch-latency", "transfer", "bandwidth", "flops"} < {c.fixture for c in result.cases}
 
 
+def test_a_suite_is_never_overwritten_by_its_result():
+    write("s.toml", '[[benchmark]]\nfixture = "clock"')
+    with pytest.raises(InputError, match="overwrite"):
+        run_suite("s.toml", {"json": "s.toml"})
+
+
 def test_filters():
     assert len(run_suite(EXAMPLES / "suite.toml", QUICK, filter="s*t").cases) == 3
     with pytest.raises(InputError, match="Did you mean 'sort'"):

@@ -24,7 +24,8 @@ AWKWARD = [
     "bandwidth --size 3,70001 --local 48",
     "flops --size 67 --local 48",
     "slow-pi --variant all --size 1,333 --draws 1,10 --local 48",
-    "convolution --size 1x1,37x23 --radius 2 --local 5x3",
+    "convolution --size 1x1,37x23 --radius 2",
+    "convolution --size 37x23 --radius 0,5 --local 5x3 --variant unrolled,tiled",
 ]
 
 
@@ -97,7 +98,8 @@ def test_a_broken_kernel_is_wrong(cpu, fixture, old, new, given):
         "bandwidth --size 1501 --local 12 --steps 2",
         "flops --size 3 --local 2 --type fp32,int32",
         "slow-pi --variant all --size 5 --draws 10 --local 4",
-        "convolution --size 11x9 --radius 1 --local 4x3",
+        "convolution --size 11x9 --radius 1",
+        "convolution --size 11x9 --radius 2 --local 4x3 --variant unrolled,tiled",
     ],
     ids=lambda line: line.split()[0],
 )

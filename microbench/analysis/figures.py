@@ -33,6 +33,13 @@ def conclude(case: Case) -> None:
             )
     if case.p50.value > 0:
         case.rates = {name: case.p50.rate(amount) for name, amount in case.work.items()}
+    if "device" in case.metrics:
+        host, device = (case.metrics[name]["p50"].value for name in ("host", "device"))
+        if host > 500_000 + 4 * device:
+            case.warn(
+                f"Device time is far below host time: {quantity(device)} of {quantity(host)}. "
+                "Check that run returns the event of every command."
+            )
     for text in _patterns(case):
         case.warn(text)
 

@@ -64,11 +64,12 @@ def _groups(
     plans: list[Planned], members: Iterator[tuple[int, tuple[str, ...]]]
 ) -> Iterator[tuple[str, list[int]]]:
     """Sets of two or more measured cases that differ only in their free parameters."""
-    groups: dict[tuple[str, str, tuple[tuple[str, Value], ...]], list[int]] = defaultdict(list)
+    groups: dict[tuple[str, object, tuple[tuple[str, Value], ...]], list[int]] = defaultdict(list)
     for index, free in members:
         if (case := plans[index].case).measured:
             fixed = tuple(item for item in case.params.items() if item[0] not in free)
-            groups[case.benchmark or case.fixture, case.ranked_on, fixed].append(index)
+            kind = case.ranked_on, plans[index].cohort
+            groups[case.benchmark or case.fixture, kind, fixed].append(index)
     for (title, _, fixed), indices in groups.items():
         if len(indices) > 1:
             shown = plans[indices[0]].shown

@@ -65,10 +65,12 @@ def compare(baselines: tuple[str, ...], new: str, **values: Any) -> int:
     """
     from microbench.comparison.saved import compare
     from microbench.plugins.registry import Registry
-    from microbench.result.files import save
+    from microbench.result.files import check_writable, save
 
     presenter = Presenter(Registry(), values)
     refuse_overwriting(values["json"], [*baselines, new])
+    if values["json"]:
+        check_writable(values["json"])
     result = compare(baselines, new, _threshold(values), values["noise"])
     presenter.present(result)
     if values["json"]:
@@ -88,7 +90,7 @@ def _threshold(values: Values) -> float | None:
 
 
 def _status(result: "Result", values: Values) -> int:
-    if not result.ok or not any(each.ratio for each in result.comparisons):
+    if not result.ok:
         return 1
     unsure = any(each.verdict == "inconclusive" for each in result.comparisons)
     tripped = (values["fail_slower"] and result.regressed) or (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from microbench.cli.presenting import Presenter
+from microbench.cli.presenting import Presenter, refuse_overwriting
 from microbench.commands.options import Values
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def carry_out(run: "Run", values: Values) -> "Result":
 
     bench = shared_bench()
     presenter = Presenter(bench.registry, values)
+    refuse_overwriting(values.get("_plot"), [str(run.options.json)])
     try:
         with _progress() as listener:
             result = execute(run, bench, shlex.join(["microbench", *sys.argv[1:]]), listener)

@@ -32,7 +32,7 @@ class Presenter:
         from microbench.output.sections import warnings
 
         try:
-            text = self._export(result)
+            text = "" + self._export(result)  # Anything but text fails here.
         except MicrobenchError:
             raise
         except Exception as error:
@@ -48,7 +48,7 @@ class Presenter:
 def refuse_overwriting(output: str | None, inputs: Sequence[str]) -> None:
     """Refuse an output file that is one of a command's inputs."""
     if output and os.path.realpath(output) in map(os.path.realpath, inputs):
-        raise InputError(f"Writing {output} would overwrite an input of this command.")
+        raise InputError(f"Writing {output} would overwrite another of this command's files.")
 
 
 def emit(text: str) -> None:

@@ -16,7 +16,7 @@ from microbench.runner.run import Run
 from microbench.scheduler.session import Session
 from microbench.scheduler.stopping import LOOKS, Budget, repeat_rounds
 from microbench.stats.estimate import Estimate
-from microbench.stats.paired import paired_ratio
+from microbench.stats.paired import fewest_pairs, paired_ratio
 from microbench.tuning.job import KernelJob
 from microbench.tuning.truth import Baseline
 
@@ -40,7 +40,7 @@ class LiveComparison(Run):
         self._threshold = verdicts.share("--threshold", threshold)
         self._alpha = 0.05 if options.processes else _LAST_ALPHA
         self._pairs: list[tuple[int | None, int | None]] = []
-        outputs: dict[object, Baseline] = {}
+        outputs: list[Baseline] = []
         for job in jobs:
             if isinstance(job, KernelJob):
                 job.shared = outputs
@@ -54,6 +54,8 @@ class LiveComparison(Run):
         pairs = [(plans[a], plans[b]) for a, b in self._pairs if a is not None and b is not None]
         budget = Budget.of(self.options.max_time, len(pairs), _ONE_PAIR_SECONDS)
 
+        enough = fewest_pairs(_LAST_ALPHA / len(pairs)) + 2  # So that one odd round can't hide all.
+
         def reason(rounds: int, out_of_time: bool) -> str | None:
             both = [(a.case, b.case) for a, b in pairs if len(live([a, b])) == 2]
             if rounds and not both:
@@ -65,7 +67,7 @@ class LiveComparison(Run):
                 if all(verdicts.settled(*each) for each in ratios):
                     self._alpha = alpha
                     return "settled"
-            return "time" if out_of_time else None
+            return "time" if out_of_time and (budget.strict or rounds >= enough) else None
 
         seconds = budget.visit_seconds(len(plans), _VISIT_SECONDS)
         repeat_rounds(session, plans, self.options.processes, budget, seconds, reason)
@@ -79,24 +81,24 @@ class LiveComparison(Run):
             name = cases[next(index for index in (b, a) if index is not None)].name
             comparison = verdicts.begin(name, cases, a, b, self._threshold)
             if a is not None and b is not None and not comparison.reason:
-                _judge(comparison, _ratio(cases[a], cases[b], alpha))
+                _judge(comparison, _ratio(cases[a], cases[b], alpha), alpha)
             result.comparisons.append(comparison)
         if any(each.ratio and each.verdict == "inconclusive" for each in result.comparisons):
             result.notes.append(
                 "Inconclusive means that the data shows neither a change nor its absence. "
-                "Try a longer --max-time or a larger --threshold."
+                "Try more time, or a larger threshold."
             )
 
     def _threshold_of(self, a: Case, b: Case) -> float:
         return verdicts.threshold_for([a, b], self._threshold)
 
 
-def _judge(comparison: Comparison, ratio: Estimate | None) -> None:
+def _judge(comparison: Comparison, ratio: Estimate | None, alpha: float) -> None:
     comparison.ratio = ratio
     if ratio and ratio.bounds:
         comparison.verdict = verdicts.verdict(ratio, comparison.threshold)
     else:
-        comparison.reason = "too few rounds for an interval"
+        comparison.reason = f"a verdict needs at least {fewest_pairs(alpha)} processes"
 
 
 def _ratio(a: Case, b: Case, alpha: float) -> Estimate | None:
@@ -106,16 +108,22 @@ def _ratio(a: Case, b: Case, alpha: float) -> Estimate | None:
 
 
 def _pairs(cases: list[Case]) -> Iterator[tuple[int | None, int | None]]:
-    """Match by benchmark and by the parameters that A sweeps, so a lone A meets every case."""
+    """Match by benchmark and by swept parameters. Outside suites, a lone A meets every case."""
     first = {index: case for index, case in enumerate(cases) if case.side == "A"}
-    taken: dict[str, dict[str, set[Value]]] = defaultdict(lambda: defaultdict(set))
-    for case in first.values():
-        for name, value in case.params.items():
-            taken[case.benchmark][name].add(value)
+    taken: dict[tuple[str, str, str], set[Value]] = defaultdict(set)
+    for case in cases:
+        if case.side == "A" or case.benchmark:
+            for name, value in case.params.items():
+                taken[case.side, case.benchmark, name].add(value)
+    swept = dict.fromkeys(key[1:] for key, values in taken.items() if len(values) > 1)
+    in_suites = all(case.benchmark for case in cases)
 
     def key(case: Case) -> tuple[object, ...]:
-        swept = (name for name, values in taken[case.benchmark].items() if len(values) > 1)
-        return () if len(first) == 1 else (case.benchmark, *map(case.params.get, swept))
+        if len(first) == 1 and not in_suites:
+            return ()
+        return case.benchmark, *(
+            case.params.get(n) for owner, n in swept if owner == case.benchmark
+        )
 
     partners = {key(case): index for index, case in first.items()}
     pairs = [(partners.get(key(case)), b) for b, case in enumerate(cases) if b not in first]

@@ -17,8 +17,8 @@ def share(option: str, given: str | float | None) -> float | None:
 
 
 def threshold_for(cases: list[Case], given: float | None) -> float:
-    """The change that matters. A benchmark's own threshold comes before the whole command's."""
-    candidates = *(case.threshold for case in reversed(cases)), given, DEFAULT_THRESHOLD
+    """The change that matters. A suite's threshold counts on side A only, so B can't loosen it."""
+    candidates = cases[0].threshold, given, DEFAULT_THRESHOLD
     return next(each for each in candidates if each is not None)
 
 

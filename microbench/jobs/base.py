@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from microbench.devices.selection import choose
@@ -65,6 +66,7 @@ class Job:
     benchmark: str = ""
     """Its name in a suite."""
     side: str = ""
+    suite_file: Path | None = None
     threshold: float | None = None
 
     def plan(self, bench: Bench) -> list[Planned]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,8 @@ class FixtureJob(Job):
         variants = tuple(key for key in swept if parameters[key].variant)
         sizes = tuple(k for k in swept if parameters[k].kind == "int" and k not in variants)
         bench.sources |= _inputs(description, values, set(swept) - set(variants))
+        if target.pickled:
+            bench.settings.append({"class": sha256(target.pickled).hexdigest()})
         plans = []
         for host in hosts:
             for point in grid(axes):
@@ -121,7 +124,7 @@ def _inputs(
         if parameter.kind == "path"
     }
     outputs = {name: paths.pop(name) for name in list(paths) if description.parameters[name].output}
-    inputs = {Path(description.file).resolve()} if description.file else set()
+    inputs = {Path(file).resolve() for file in description.files}
     inputs = inputs.union(*paths.values())
     for name, written in outputs.items():
         if written & inputs:

@@ -17,6 +17,7 @@ from microbench.errors import CaseFailed
 from microbench.fixture.sources import hashes, read_source
 from microbench.opencl.current import opened
 from microbench.opencl.limits import check_local_memory
+from microbench.worker.protocol import WORKER_MARK
 
 _MAIN = "microbench_main.cl"
 
@@ -42,7 +43,7 @@ class Recipe:
     @cached_property
     def sources(self) -> dict[str, str]:
         """The hashes of the file and its headers."""
-        return hashes(self.file, self.include)
+        return hashes(self.file, self.include, self.defines.values())
 
     def load(self) -> cl.Program:
         """The program, from this run's binary if there is one."""
@@ -86,7 +87,8 @@ class Recipe:
 
     def _binary(self) -> Path:
         # Variables can steer a compiler, and the sides of a comparison may differ in them.
-        key = opened().info.title, self.line, self.sources, sorted(os.environ.items())
+        variables = (item for item in os.environ.items() if item[0] != WORKER_MARK)
+        key = opened().info.title, self.line, self.sources, sorted(variables)
         return opened().scratch / _sha(str(key))
 
     def _explain(self, message: str, links: dict[Path, Path], prelude_lines: int) -> str:
@@ -96,7 +98,9 @@ class Recipe:
         log = log.replace(_MAIN, str(self.file))
         for link, folder in links.items():
             log = log.replace(str(link), str(folder))
-        first = next((line for line in log.splitlines() if "error" in line), str(self.file))
+        first = next(
+            (line for line in log.splitlines() if re.search("error|Invalid", line)), str(self.file)
+        )
         rest = "\n".join(line for line in log.splitlines() if line.strip() and line != first)
         return f"build failed: {first}\n{rest}".strip()
 

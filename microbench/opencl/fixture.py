@@ -1,9 +1,10 @@
 """The base class of fixtures that use an OpenCL device."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from math import nan, prod
+from itertools import count
+from math import prod
 from pathlib import Path
 from typing import Any, ClassVar, cast
 
@@ -15,7 +16,7 @@ from microbench.errors import CaseFailed
 from microbench.fixture.base import Fixture
 from microbench.fixture.loop import Sampler, Samples, sampler
 from microbench.fixture.parameters import param
-from microbench.opencl import caches, limits
+from microbench.opencl import caches, limits, queues
 from microbench.opencl.build import Recipe
 from microbench.opencl.current import opened
 from microbench.opencl.sharing import shared_array
@@ -103,7 +104,9 @@ class OpenCLFixture(Fixture):
 
         It suits large inputs and expected outputs. `key` must hold all that it depends on.
         """
-        return shared_array((sys.modules.get(type(self).__module__), key), make)
+        return shared_array(
+            (sys.modules.get(type(self).__module__), type(self).__qualname__, key), make
+        )
 
     def launcher(
         self,
@@ -168,10 +171,10 @@ class OpenCLFixture(Fixture):
         return False
 
     def _samplers(self) -> Iterator[Sampler]:
-        # Queues that the fixture made for itself are waited for too.
-        self._adopt(vars(self).values())
         yield sampler(self._timed(), self._before(), self._own_metrics())
         self._drain()  # A fixture with its own `wait` may have left work behind.
+        if isinstance(self._events, Iterator):
+            raise CaseFailed("run returned an iterator, which may not have run; return a list")
         if self.ranked_on != "device" or not _as_list(self._events):
             return
         plain, self.queue = self.queue, self.new_queue(profiling=True)
@@ -183,11 +186,6 @@ class OpenCLFixture(Fixture):
         for queue in self._queues:
             queue.finish()
 
-    def _adopt(self, things: Iterable[object]) -> None:
-        for thing in things:
-            if isinstance(thing, cl.CommandQueue) and thing not in self._queues:
-                self._queues.append(thing)
-
     def _timed(self) -> Callable[[], None]:
         run, wait = self.run, self.wait
 
@@ -198,10 +196,11 @@ class OpenCLFixture(Fixture):
         return timed
 
     def _before(self) -> Callable[[], None]:
-        reset = self._own("reset")
+        reset, calls = self._own("reset"), count()
 
         def before() -> None:
-            self._adopt(event.command_queue for event in _as_list(self._events)[-1:])
+            if next(calls) < 2:  # After setup, and again after the first iteration.
+                self._queues += {*queues.held_by(vars(self))} - {*self._queues}
             self._events = None  # Release them here, not inside the timed region.
             if reset:
                 reset()
@@ -216,16 +215,18 @@ class OpenCLFixture(Fixture):
             return {"device": busy_time([self.stamps(e) for e in _as_list(self._events)], host)}
         except cl.Error:
             self._remarks.warnings[:] = [
-                "No device time: run must enqueue on self.queue, looked up each time it is called."
+                "No device time: run must look self.queue up each time it is called. For a "
+                "pyopencl array, use array.with_queue(self.queue)."
             ]
-            return {"device": nan}
+            return {}
 
 
 def _as_list(events: Any) -> list[cl.Event]:
-    listed = events if isinstance(events, list | tuple) else [events]
-    return [event for event in listed if isinstance(event, cl.Event)]
+    if isinstance(events, list | tuple):
+        return [event for each in events for event in _as_list(each)]
+    return [events] if isinstance(events, cl.Event) else []
 
 
 def _device_only(sample: Sampler, count: int, batch: int) -> Samples:
     """Host time on a profiling queue includes the cost of profiling, so it is not kept."""
-    return {"device": sample(count, batch)["device"]}
+    return {name: row for name, row in sample(count, batch).items() if name == "device"}

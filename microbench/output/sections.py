@@ -65,8 +65,14 @@ def summary(result: Result) -> Section:
             row |= {"clock": case.ranked_on if len(clocks) > 1 else "", **_figures(case)}
         row["status"] = _status(case)
         rows.append(row)
-    basis = [f"Figures and rates are {' or '.join(clocks)} time."] if measured else []
+    basis = (
+        [f"Figures and rates come from {' or '.join(map(_metric, clocks))}."] if measured else []
+    )
     return Section("Cases", rows, basis + circumstances(result))
+
+
+def _metric(name: str) -> str:
+    return f"{name} time" if name in ("host", "device") else name
 
 
 def _figures(case: Case) -> dict[str, str]:
@@ -130,7 +136,7 @@ def detail(case: Case) -> Section:
         if heading not in main
     ]
     remarks += [
-        f"Rate on {case.ranked_on} time: {units.with_interval(rate, units.rate_unit(name))}"
+        f"Rate on {_metric(case.ranked_on)}: {units.with_interval(rate, units.rate_unit(name))}"
         for name, rate in case.rates.items()
     ]
     samples = units.counted(len(case.samples()), "samples")
@@ -234,7 +240,9 @@ def _rankings(result: Result) -> Section:
     for ranking in result.rankings:
         best = result.cases[ranking.cases[0]]
         time = units.with_interval(best.p50, best.unit(best.ranked_on))
-        section.remarks.append(f"Winner: {best.name}, at {time} of {best.ranked_on} time.")
+        section.remarks.append(f"Winner: {best.name}, at {time} of {_metric(best.ranked_on)}.")
+        if (best.verification or "").startswith("unverified"):
+            section.remarks[-1] += " Its output is unverified."
         if ranking.tied:
             names = [result.cases[index].name for index in ranking.tied]
             more = f"; and {len(names) - 8} more" if len(names) > 8 else ""

@@ -26,6 +26,8 @@ class Planned:
     variants: tuple[str, ...] = ()
     """Parameters that change how the job is done, not the job."""
     payload: Any = None
+    cohort: int = 0
+    """Variants whose outputs could not be checked against each other are ranked apart."""
     screening: bool = False
     """Only a rough time is wanted, so it gets no warm-up beyond what its setup does."""
     suspect: bool = False

@@ -1,6 +1,8 @@
 """What is installed. A plugin that breaks is reported by name and stops nothing else."""
 
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import redirect_stdout
 from functools import cached_property, lru_cache
 from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import Any
@@ -28,8 +30,9 @@ class Registry:
         for entry in self._group("microbench"):
             name = f"{entry.name} ({_source(entry)})"
             try:
-                self._manager.register(entry.load(), name)
-                self._references[name] = entry.value
+                with redirect_stdout(sys.stderr):  # Results alone go to stdout.
+                    self._manager.register(entry.load(), name)
+                self._references[name] = _reference(entry)
             except (Exception, SystemExit) as error:
                 if self._manager.has_plugin(name):
                     self._manager.unregister(name=name)
@@ -39,7 +42,7 @@ class Registry:
     def fixtures(self) -> dict[str, str | type]:
         """Each fixture's class, or its "module:Class", by name."""
         entries = self._group("microbench.fixtures")
-        offers = [(_source(entry), entry.name, entry.value) for entry in entries]
+        offers = [(_source(entry), entry.name, _reference(entry)) for entry in entries]
         offers += self._offers("microbench_fixtures")
         return self._first_come("fixture", offers, dict.fromkeys(COMMANDS, "a command"))
 
@@ -89,6 +92,10 @@ class Registry:
             else:
                 owners[name], accepted[name] = source, value
         return accepted
+
+
+def _reference(entry: EntryPoint) -> str:
+    return entry.value.partition("[")[0].strip()  # Less any extras.
 
 
 def _source(entry: EntryPoint) -> str:

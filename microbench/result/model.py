@@ -186,7 +186,12 @@ class Result(Struct, kw_only=True, eq=False):
 
     @property
     def ok(self) -> bool:
-        """Whether something was measured, and nothing was wrong, failed, crashed or timed out."""
+        """Whether something was measured, and nothing was wrong, failed, crashed or timed out.
+
+        A comparison must also have compared something.
+        """
+        if self.comparisons and not any(each.ratio for each in self.comparisons):
+            return False
         fine = all(case.status in ("ok", "skipped") for case in self.cases)
         return fine and any(case.measured for case in self.cases)
 

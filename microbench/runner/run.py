@@ -11,6 +11,7 @@ from typing import Any
 from microbench.analysis import sweeps
 from microbench.analysis.figures import conclude
 from microbench.errors import InputError
+from microbench.fixture.sources import digest
 from microbench.jobs.base import Bench, Job
 from microbench.plan.numbers import MAX_CASES
 from microbench.plan.options import RUN_OPTIONS, Options, flag
@@ -99,6 +100,8 @@ def _plan(run: Run, bench: Bench) -> list[tuple[Job, list[Planned]]]:
     for job in run.jobs:
         with job.blamed():
             planned.append((job, job.plan(bench)))
+        if job.suite_file:
+            bench.sources[str(job.suite_file)] = digest(job.suite_file)
         for plan in planned[-1][1]:
             plan.case.side, plan.case.threshold = job.side, job.threshold
             plan.case.name = f"{job.side}: {plan.case.name}" if job.side else plan.case.name

@@ -1,9 +1,14 @@
 """Clean-up that happens however the parent ends, SIGKILL included."""
 
 import subprocess
-from contextlib import suppress
 
-import psutil
+END_WORKER = """
+for file in $(grep -slzxF "$1" /proc/[0-9]*/environ); do
+    file=${file#/proc/}; kill -KILL "${file%/environ}"
+done
+kill -KILL 0
+"""
+"""Ends whatever has a worker's mark in its environment, and then the worker's process group."""
 
 
 def hold(script: str, *arguments: str) -> "subprocess.Popen[bytes]":
@@ -24,18 +29,3 @@ def hold(script: str, *arguments: str) -> "subprocess.Popen[bytes]":
 def let_go(shell: "subprocess.Popen[bytes]") -> None:
     """Run a held script now, and wait for it."""
     shell.communicate(b"\n")
-
-
-def descendants(pid: int) -> list[psutil.Process]:
-    """What a process has started, including what has left its process group."""
-    try:
-        return psutil.Process(pid).children(recursive=True)
-    except psutil.Error:
-        return []
-
-
-def kill(processes: list[psutil.Process]) -> None:
-    """Kill those that are still there."""
-    for process in processes:
-        with suppress(psutil.Error):
-            process.kill()

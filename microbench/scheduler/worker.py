@@ -13,13 +13,19 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
-import psutil
-
 from microbench.errors import InputError
 from microbench.plan.host import Host
 from microbench.scheduler import lifeline
 from microbench.worker.failures import is_ours
-from microbench.worker.protocol import BEAT_SECONDS, HEADER, Call, Failure, Progress, frame
+from microbench.worker.protocol import (
+    BEAT_SECONDS,
+    HEADER,
+    WORKER_MARK,
+    Call,
+    Failure,
+    Progress,
+    frame,
+)
 
 _START = Path(__file__).parents[1] / "worker" / "start.py"
 _KEPT_OUTPUT = 16_000
@@ -34,10 +40,10 @@ class Worker:
         self.answer: Any = None
         self.visits = 0
         self._busy = False
-        self._descendants: list[psutil.Process] = []
         self._phase, self._timeout, self._deadline = "start-up", 0.0, 0.0
         self._incoming, self._output = bytearray(), b""
-        self._group = lifeline.hold("kill -KILL 0")
+        mark = os.urandom(8).hex()
+        self._group = lifeline.hold(lifeline.END_WORKER, f"{WORKER_MARK}={mark}")
         requests, self._requests = os.pipe()
         self._replies, replies = os.pipe()
         self._printed, printed = os.pipe()
@@ -51,7 +57,7 @@ class Worker:
                 pass_fds=(requests, replies),
                 process_group=self._group.pid,
                 # pyopencl's cache misses edits to headers; microbench keeps binaries itself.
-                env={**os.environ, "PYOPENCL_NO_CACHE": "1", **dict(host.env)},
+                env={**os.environ, "PYOPENCL_NO_CACHE": "1", **dict(host.env), WORKER_MARK: mark},
             )
         except (OSError, ValueError) as error:
             self._release()
@@ -88,8 +94,6 @@ class Worker:
     def dismiss(self) -> None:
         """Tell the worker to exit, which it does after the fixtures' exit handlers."""
         if self._requests >= 0:
-            if self._process.poll() is None:
-                self._descendants = lifeline.descendants(self.pid)
             os.close(self._requests)
             self._requests = -1
 
@@ -105,7 +109,6 @@ class Worker:
                     selector.select(1)
         finally:
             self._process.kill()
-            lifeline.kill(self._descendants)
             self._release()
             self._process.wait()
 

@@ -28,6 +28,11 @@ def paired_ratio(a: Floats, b: Floats, alpha: float = 0.05) -> Estimate:
     return Estimate(value, float(averages[outside - 1]), float(averages[-outside]))
 
 
+def fewest_pairs(alpha: float) -> int:
+    """With fewer pairs than this, no data gives an interval."""
+    return int(np.ceil(np.log2(2 / alpha)))
+
+
 @lru_cache(maxsize=32)
 def _rank_sum_cdf(count: int) -> Floats:
     chances = np.zeros(count * (count + 1) // 2 + 1)

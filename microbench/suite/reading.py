@@ -44,6 +44,7 @@ def read_suite(path: str | os.PathLike[str], given: Options, filters: Sequence[s
         for number, table in enumerate(suite.benchmark, start=1):
             try:
                 jobs.append(_job(_checked(table, Benchmark), suite, given, file.parent))
+                jobs[-1].suite_file = file.resolve()
             except InputError as error:
                 raise InputError(f"benchmark {table.get('name', number)}: {error}") from None
         return Suite(_selected(jobs, filters or several(suite.filter)), options)

@@ -30,6 +30,8 @@ class Binder:
 
     def __init__(self, space: Space, buffers: Mapping[str, str]) -> None:
         self._space, self._buffers = space, buffers
+        self.typed: set[str] = set()
+        """The names in --type that have been needed."""
         self._headers: dict[str, tuple[np.dtype[Any], int]] = {}
 
     def bind(self, formals: tuple[Formal, ...], point: Point) -> tuple[Scalar | Local | Data, ...]:
@@ -68,7 +70,7 @@ class Binder:
             text = f"random:{point.items}"
         if text is None or text.startswith("local:") != (formal.space == "local"):
             raise InputError(f"{name} is a {formal.space} buffer: add --arg {name}={forms}.")
-        traits = stored, not formal.const, formal.space == "constant"
+        traits = lanes, not formal.const, formal.space == "constant"
         if text.endswith(".npy"):
             length = self.check_file(text, name, dtype)
             if length % stored:
@@ -90,17 +92,17 @@ class Binder:
         return Data(name, dtype, length, origin, self._span(text, ends, dtype, point), *traits)
 
     def _type(self, formal: Formal, point: Point) -> tuple[str, int]:
-        types = self._space.spec.types
-        text = types.get(formal.name) or types.get(formal.type) or formal.type
-        text = str(point.params.get(text, text))  # A type may be given as a define that holds it.
-        text = re.sub(r"^unsigned$", "uint", text).replace("unsigned ", "u").removeprefix("signed ")
-        if match := _TYPE.fullmatch(text.removeprefix("atomic_")):
+        types, text = self._space.spec.types, formal.type
+        if not _built_in(text) and (key := formal.name if formal.name in types else text) in types:
+            self.typed.add(key)
+            text = str(point.params.get(types[key], types[key]))  # It may name a define.
+        if match := _built_in(text):
             return _DTYPES[match[1]], int(match[2] or 1)
         if formal.type.startswith(("image", "sampler")):
             raise InputError(f"{formal.name}: images and samplers need a fixture of your own.")
         raise InputError(
             f"The type {text} of {formal.name} is not built in. Say what it stands for, as in "
-            f"--type {formal.type.split()[-1] if ' ' not in formal.type else formal.name}=float."
+            f"--type {formal.name if ' ' in formal.type else formal.type}=float, or =T (a define)."
         )
 
     def _scalar(self, formal: Formal, dtype: str, lanes: int, stored: int, point: Point) -> bytes:
@@ -129,6 +131,11 @@ class Binder:
         if not (_fits(span[0], dtype) and _fits(span[1] - whole, dtype)):
             raise InputError(f"The range in {text} does not fit {np.dtype(dtype)}.")
         return (span[0], span[1]) if whole else (float(span[0]), float(span[1]))
+
+
+def _built_in(text: str) -> re.Match[str] | None:
+    text = re.sub(r"^unsigned$", "uint", text).replace("unsigned ", "u").removeprefix("signed ")
+    return _TYPE.fullmatch(text.removeprefix("atomic_"))
 
 
 def _fits(number: int | Fraction | str, dtype: str) -> bool:

@@ -7,7 +7,7 @@ from microbench.plan.host import Host
 from microbench.plan.planned import Planned
 from microbench.result.environment import usable_cpus
 from microbench.scheduler.session import Session
-from microbench.worker.launch import Data, Formal, Source
+from microbench.worker.launch import Formal, Source
 from microbench.worker.protocol import Call, Failure
 
 Kernels = dict[str, tuple[Formal, ...]]
@@ -31,10 +31,7 @@ def rehearse(session: Session, host: Host, plans: list[Planned]) -> None:
     """Launch each case once, in parallel, where the driver finishes compiling only then."""
     if not (host.device and host.device.compiles_at_launch and plans):
         return
-    largest = max(
-        sum(8 * each.length for each in plan.payload.arguments if isinstance(each, Data))
-        for plan in plans
-    )
+    largest = max(sum(8 * each.length for each in plan.payload.data.values()) for plan in plans)
     width = min(_width(len(plans)), host.device.memory // (4 * largest + 1))
     if width < 2 or len(plans) < 2 * _BUILDS_WORTH_A_WORKER:
         return

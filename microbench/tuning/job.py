@@ -1,7 +1,6 @@
 """The job of measuring a user's kernels over a grid."""
 
 import os
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -25,8 +24,8 @@ from microbench.tuning.arguments import Binder, spelled
 from microbench.tuning.building import Kernels, build_all, pick, rehearse
 from microbench.tuning.rerun import rerun_words
 from microbench.tuning.space import Point, Space, is_buffer
-from microbench.tuning.spec import KernelSpec, names, several
-from microbench.tuning.truth import Baseline, Truth, python_reference
+from microbench.tuning.spec import KernelSpec, compiler_words, names, python_reference, shape_text
+from microbench.tuning.truth import Baseline, Truth
 from microbench.worker.launch import Launch, Source
 from microbench.worker.protocol import Failure, Target
 
@@ -40,7 +39,7 @@ class KernelJob(Job):
     spec: KernelSpec
     options: Options = field(default_factory=Options)
     benchmark: str = ""
-    shared: dict[object, Baseline] | None = None
+    shared: list[Baseline] | None = None
     """Where the sides of a comparison find each other's outputs."""
 
     def plan(self, bench: Bench) -> list[Planned]:
@@ -53,7 +52,7 @@ class KernelJob(Job):
         points = space.points(bench.seed)
         self._binder = Binder(space, buffers)
         self._expect = _as_text(spec.expect, bench)
-        self._include = tuple(str(Path(folder).resolve()) for folder in several(spec.include))
+        self._include, self._flags = map(tuple, compiler_words(spec))
         self._record_inputs(
             bench, {**buffers, **{f"expect {n}": f for n, f in self._expect.items()}}
         )
@@ -127,20 +126,17 @@ class KernelJob(Job):
             raise InputError("--no-verify contradicts --expect and --reference.")
         if any(numbers.real(each) < 0 for each in (spec.rtol, spec.atol) if each is not None):
             raise InputError("--rtol and --atol can't be negative.")
-        for folder in several(spec.include):
-            if not Path(folder).is_dir():
-                raise InputError(f"-I {folder}: no such folder.")
 
     def _record_inputs(self, bench: Bench, buffers: dict[str, str]) -> None:
         """Note all that the job depends on, so that a resumed run can tell if it has changed."""
         files = list(map(str, self._space.axes["file"]))
         if (reference := self.spec.reference) is not None and not callable(reference):
-            text = os.fspath(reference)
-            files.append(python_reference(text)[0] if ".py" in Path(text).name else text)
+            files.append((python_reference(str(reference)) or [str(reference)])[0])
             if not Path(files[-1]).is_file():
                 raise InputError(f"--reference {reference}: no such file.")
+        values = [value for name in self.spec.defines for value in self._space.axes[name]]
         for file in files:
-            bench.sources |= hashes(Path(file), [*map(Path, self._include)])
+            bench.sources |= hashes(Path(file), [*map(Path, self._include)], values)
         contents = dict(buffers)
         for name, text in buffers.items():
             if text.endswith(".npy"):
@@ -155,8 +151,7 @@ class KernelJob(Job):
 
     def _source(self, file: str, point: Point) -> Source:
         defines = tuple((name, point.params[name]) for name in self.spec.defines)
-        options = (word for text in several(self.spec.build_options) for word in shlex.split(text))
-        return Source(os.path.abspath(file), defines, self._include, tuple(options))  # noqa: PTH100
+        return Source(os.path.abspath(file), defines, self._include, self._flags)  # noqa: PTH100
 
     def _launch(
         self, source: Source, built: Kernels, point: Point, seen: dict[str, None]
@@ -185,16 +180,19 @@ class KernelJob(Job):
 
     def _check_names(self, plans: list[Planned], signatures: dict[str, None]) -> None:
         taken = [each for plan in plans if plan.payload for each in plan.payload.arguments]
+        for name in self.spec.types.keys() - self._binder.typed if signatures else ():
+            problem = f"--type {name}: no argument with a typedef has that name or type."
+            raise InputError("\n  ".join([problem, *list(signatures)[:5]]))
         for name in self._strays(taken) if signatures else ():
             error = unknown("argument", name, {each.name for each in taken})
             raise InputError("\n  ".join([str(error), *list(signatures)[:5]]))
 
     def _reference(self, session: Session, plan: Planned) -> Launch:
-        """A .cl reference runs with a case's defines and arguments, at the driver's local size."""
+        """A .cl reference runs with a case's defines, arguments and sizes."""
         point = self._points[plan]
         size = self.spec.reference_global
-        params = point.params | ({"global": _shape_text(size)} if size else {})
-        if not self.spec.pad:
+        params = point.params | ({"global": shape_text(size)} if size else {})
+        if size and not (self.spec.pad or self._space.needs_local):
             params.pop("local", None)
         params.pop("kernel", None)
         own = self._space.point(params, filtered=False)
@@ -209,10 +207,6 @@ class KernelJob(Job):
         return self._launch(source, built, replace(own, items=point.items, scope=point.scope), {})
 
 
-def _shape_text(size: Any) -> str:
-    return "x".join(map(str, size)) if isinstance(size, tuple) else str(size)
-
-
 def _as_text(given: Mapping[str, Any], bench: Bench) -> dict[str, str]:
     """Buffers as the command line gives them: an array from Python goes to a file."""
     texts = {}
@@ -220,6 +214,10 @@ def _as_text(given: Mapping[str, Any], bench: Bench) -> dict[str, str]:
         if isinstance(value, np.ndarray):
             texts[name] = str(bench.pool.scratch / f"given-{uuid4().hex}.npy")
             np.save(texts[name], value)
+        elif not isinstance(value, str | os.PathLike):
+            raise InputError(
+                f"{name}: give a numpy array or a .npy file, not a {type(value).__name__}."
+            )
         else:
             texts[name] = os.fspath(value)
             if not is_buffer(texts[name]) or (

@@ -4,7 +4,7 @@ import os
 
 from microbench.fixture.parameters import Value
 from microbench.plan.options import flag
-from microbench.tuning.spec import KernelSpec, names, several
+from microbench.tuning.spec import KernelSpec, names, several, shape_text
 
 
 def rerun_words(spec: KernelSpec, params: dict[str, Value]) -> list[str] | None:
@@ -26,6 +26,6 @@ def rerun_words(spec: KernelSpec, params: dict[str, Value]) -> list[str] | None:
     words += [f"--job-define={name}" for name in names(spec.job_defines)]
     for name in ("reference", "reference_global", "rtol", "atol", "bytes", "operations"):
         if (value := getattr(spec, name)) is not None:
-            words.append(f"{flag(name)}={value}")
+            words.append(f"{flag(name)}={shape_text(value)}")
     switches = {"--pad": spec.pad, "--cold": spec.cold, "--no-verify": not spec.verify}
     return words + [switch for switch, on in switches.items() if on]

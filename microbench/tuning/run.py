@@ -33,7 +33,7 @@ class Tune(Run):
         jobs: dict[object, list[Planned]] = defaultdict(list)
         for plan in plans:
             if plan.case.status == "ok":
-                jobs[plan.job_key].append(plan)
+                jobs[plan.job_key, plan.cohort].append(plan)
         crowded = [group for group in jobs.values() if len(group) > FEW]
         if not (crowded and self._screens):
             until_precise(session, plans, self.options)

@@ -18,7 +18,7 @@ from microbench.plan import numbers
 from microbench.plan.expressions import Evaluator, Number, names_in, sides, split_list
 from microbench.plan.numbers import MAX_CASES
 from microbench.plan.values import axes_of
-from microbench.tuning.spec import KernelSpec, names, several
+from microbench.tuning.spec import KernelSpec, names, several, shape_text
 
 _RESERVED = ("file", "kernel", "global", "local", "device", "local_x", "local_y", "local_z")
 _BUFFER = re.compile(r"(random|zeros|local):|.*\.npy$")
@@ -56,6 +56,12 @@ class Space:
         for name in (*spec.defines, *self.scalars):
             if not (name.isascii() and name.isidentifier()) or name in _RESERVED:
                 raise InputError(f"{name!r} can't be the name of a define or an argument.")
+        for name in self.scalars:
+            if re.search(r":|\.np[a-z]$|^(random|zeros)$", str(spec.args[name])):
+                raise InputError(
+                    f"--arg {name}={spec.args[name]}: write a buffer as random:LENGTH, "
+                    "zeros:LENGTH, local:LENGTH or FILE.npy."
+                )
         for name in spec.defines.keys() & spec.args.keys():
             raise InputError(f"{name} is both a define and an argument.")
         for name in set(names(spec.job_defines)) - spec.defines.keys():
@@ -69,11 +75,19 @@ class Space:
         self.axes["global"] = _axis("--global", spec.global_size)
         self._known = {*spec.defines, *self.scalars}
         self._shapes: dict[Value, tuple[str, ...]] = {}
+        lengths = [text for text in buffers.values() if not text.endswith(".npy")]
+        sized = " ".join([*lengths, *map(str, self.axes["global"])])
+        self.needs_local = "local" in sized
+        """There is local memory, or a size that follows from the local size."""
+        self._names_local = bool(re.search(r"local(?!:)", sized))
+        if self._names_local and spec.local is None:
+            raise InputError("A size names `local`, which the driver would choose. Add --local.")
         if spec.local is not None:
             dimensions = min(3, len(self.shape(self.axes["global"][0])))
-            auto = spec.local == "auto"
+            auto = isinstance(spec.local, str) and spec.local == "auto"
             self.axes["local"] = _axis(
-                "--local", f"{DRIVER},{_AUTO[dimensions]}" if auto else spec.local
+                "--local",
+                _AUTO[dimensions] + f",{DRIVER}" * (not self.needs_local) if auto else spec.local,
             )
         self._steps = axes_of(self.axes, spec.zipped)
         self._where = several(spec.where)
@@ -106,11 +120,14 @@ class Space:
         else:
             if not 1 <= (budget := numbers.integer(self.spec.budget)) <= MAX_CASES:
                 raise InputError(f"--budget must be between 1 and {MAX_CASES:,}.")
-            found = sorted(
-                islice(self._allowed(_shuffled(total, seed)), budget), key=lambda p: p[0]
+            runnable = (
+                each for each in self._allowed(_shuffled(total, seed)) if not each[1].problem
             )
+            found = sorted(islice(runnable, budget), key=lambda p: p[0])
         if not found:
-            raise InputError(f"No case satisfies --where {' and '.join(self._where)}.")
+            raise InputError(
+                "No case of the grid is left: each is ruled out by --where or by its sizes."
+            )
         return [point for _, point in found]
 
     def _allowed(self, indices: Iterable[int]) -> Iterator[tuple[int, Point]]:
@@ -164,6 +181,8 @@ class Space:
     def _problem(
         self, params: dict[str, Value], size: list[Number], local: list[Number] | None
     ) -> str | None:
+        if self._names_local and not local:
+            return "a size names `local`, which is unknown where the driver chooses it"
         fractional = [("local", local or []), ("global", [] if self.spec.pad else size)]
         for name, values in fractional:
             if any(side % 1 for side in values):
@@ -201,7 +220,7 @@ def is_buffer(text: str) -> bool:
 
 def _axis(what: str, given: Any) -> list[Value]:
     if isinstance(given, tuple):
-        items = ["x".join(map(str, given)) if what in ("--global", "--local") else str(given)]
+        items = [shape_text(given) if what in ("--global", "--local") else str(given)]
     elif isinstance(given, str):
         items = []
         for item in split_list(given):

@@ -1,9 +1,14 @@
 """What a user can say about a kernel job, from the command line, a suite or Python."""
 
 import os
+import re
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeAlias
+
+from microbench.errors import InputError
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -50,3 +55,32 @@ def several(value: File | Sequence[File]) -> list[str]:
 def names(value: str | Sequence[str]) -> list[str]:
     """Names that were given in a list, with commas, or both."""
     return [name.strip() for text in several(value) for name in text.split(",")]
+
+
+def python_reference(text: str) -> tuple[str, str] | None:
+    """The file and the function's name, if any, where a reference reads `file.py:name`."""
+    match = re.fullmatch(r"(.*\.py)(?::(\w*))?", text)
+    return (str(Path(match[1]).resolve()), match[2] or "") if match else None
+
+
+def compiler_words(spec: KernelSpec) -> tuple[list[str], list[str]]:
+    """The folders of headers, including any -I among the build options, and the other options."""
+    try:
+        words = iter([word for text in several(spec.build_options) for word in shlex.split(text)])
+    except ValueError as error:
+        raise InputError(f"--build-option: {error}.") from None
+    folders, options = several(spec.include), []
+    for word in words:
+        if word.startswith("-I"):
+            folders.append(word[2:] or next(words, ""))
+        else:
+            options.append(word)
+    for folder in folders:
+        if not Path(folder).is_dir():
+            raise InputError(f"-I {folder}: no such folder.")
+    return [str(Path(folder).resolve()) for folder in folders], options
+
+
+def shape_text(size: object) -> str:
+    """A size as the command line takes it."""
+    return "x".join(map(str, size)) if isinstance(size, tuple) else str(size)

@@ -1,18 +1,19 @@
 """Settling what each case's output must be, before anything is timed."""
 
-import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from uuid import uuid4
+
+import numpy as np
 
 from microbench.errors import InputError, unknown
 from microbench.plan import numbers
 from microbench.plan.planned import Planned
 from microbench.scheduler.session import Session
 from microbench.tuning.arguments import Binder
-from microbench.tuning.spec import KernelSpec, names
-from microbench.worker.launch import Check, Data, Launch
+from microbench.tuning.spec import KernelSpec, names, python_reference
+from microbench.worker.launch import Check, Launch
 from microbench.worker.protocol import Call, Failure
 
 UNVERIFIED = "unverified: nothing to compare with"
@@ -36,100 +37,124 @@ class Truth:
     expect: Mapping[str, str]
     reference_launch: Callable[[Planned], Launch]
     """The launch of a .cl reference that does the same job as a case."""
-    shared: dict[object, Baseline] | None = None
+    shared: list[Baseline] | None = None
+    """The baselines of all the sides of a comparison."""
     _baselines: list[Baseline] = field(default_factory=list)
 
     def establish(self, session: Session, plans: list[Planned]) -> None:
         """Set the check and the wording of every case that can run."""
-        groups: dict[object, list[Planned]] = defaultdict(list)
+        jobs: dict[object, list[list[Planned]]] = defaultdict(list)
         for plan in plans:
             if plan.case.status == "ok":
                 plan.case.verification = (
                     UNVERIFIED if self.spec.verify else "unverified: --no-verify"
                 )
-                groups[plan.job_key, *_data(plan.payload).values()].append(plan)
-        if self.spec.verify:
-            for done, group in enumerate(groups.values()):
-                session.listener("Finding the right outputs", done / len(groups))
-                self._establish(session, group)
+                groups = jobs[plan.job_key]
+                if not (group := next((g for g in groups if _comparable(g[0], plan)), None)):
+                    groups.append(group := [])
+                group.append(plan)
+        for done, groups in enumerate(jobs.values() if self.spec.verify else ()):
+            session.listener("Finding the right outputs", done / len(jobs))
+            for cohort, group in enumerate(groups):
+                if self.expect or self.spec.reference is not None:
+                    self._against_given(session, group)
+                    continue
+                self._against_baseline(session, group)
+                for plan in group if len(groups) > 1 else ():
+                    plan.cohort = cohort
+                    plan.case.warn(
+                        "Cases whose buffers differ in name, type or length can't be checked "
+                        "against each other, so they are ranked apart. Give a --reference."
+                    )
 
     def finish(self) -> None:
         """Say of each baseline whether any other case bore it out."""
         for baseline in self._baselines:
-            agreeing = sum(other.case.measured for other in baseline.others)
-            text = f"baseline; {agreeing} more agree" if agreeing else "unverified: no case agrees"
-            baseline.plan.case.verification = text.replace("; 1 more agree", "; 1 more agrees")
+            if agreeing := sum(other.case.measured for other in baseline.others):
+                verb = "agrees" if agreeing == 1 else "agree"
+                baseline.plan.case.verification = f"baseline; {agreeing} more {verb}"
+            else:
+                text = "unverified: no case agrees" if baseline.others else UNVERIFIED
+                baseline.plan.case.verification = text
 
-    def _establish(self, session: Session, group: list[Planned]) -> None:
-        first, reference = group[0], self.spec.reference
-        data, hint = _data(first.payload), ""
-        for name in (*self.expect, *names(self.spec.outputs)):
-            if name not in data:
-                raise unknown("buffer to compare", name, data)
-        writable = (name for name in data if any(_data(p.payload)[name].writable for p in group))
-        outputs = names(self.spec.outputs) or list(writable)
-        files = {name: str(session.pool.scratch / f"{uuid4().hex}.npy") for name in outputs}
-
+    def _against_given(self, session: Session, group: list[Planned]) -> None:
+        data, hint = group[0].payload.data, ""
+        files = self._files(session, group[0])
         if self.expect:
             against, files = "--expect", dict(self.expect)
             for name, file in files.items():
                 self.binder.check_file(file, name, data[name].dtype, data[name].length)
-        elif not files:
-            return
-        elif reference is not None:
-            against, files = "the reference", self._from_reference(session, first, files)
-        elif baseline := self._from_first_clean(session, group, files):
-            against, files = baseline.plan.case.name, baseline.files
-            hint = self._hint([baseline.plan, *group])
         else:
-            return
+            against, files = "the reference", self._from_reference(session, group[0], files)
+            if str(self.spec.reference).endswith(".cl") and not self.spec.reference_global:
+                hint = "The reference ran at the first case's sizes; see --reference-global."
+        for name in set(names(self.spec.outputs)) - files.keys():
+            raise InputError(f"--output {name}: {against} does not give {name}.")
         if not files:
             raise InputError("The reference gave no output that the kernel writes.")
-        rtol, atol = (
-            None if t is None else numbers.real(t) for t in (self.spec.rtol, self.spec.atol)
-        )
-        check = Check(files, against, rtol, atol, hint)
-        for plan in group:
-            plan.payload = replace(plan.payload, check=check)
-            plan.case.verification = f"matches {'the baseline' if hint else against}"
+        self._require(group, files, against, against, hint)
 
-    def _from_first_clean(
-        self, session: Session, group: list[Planned], files: dict[str, str]
-    ) -> Baseline | None:
-        # Sides may run on other devices, and may cover the same work with another formula.
-        job = (
-            (name, value)
-            for name, value in group[0].job_key
-            if name != "device" and not (name == "global" and str(value)[0].isalpha())
-        )
-        key = group[0].case.benchmark, frozenset(job), *_data(group[0].payload).values(), *files
-        if self.shared and key in self.shared:
-            self.shared[key].others += group
-            return self.shared[key]
+    def _against_baseline(self, session: Session, group: list[Planned]) -> None:
+        same_job = (each for each in self.shared or () if _same_job(each.plan, group[0]))
+        if baseline := next(same_job, None):
+            baseline.others += group
+        elif not (baseline := self._first_clean(session, group)):
+            return
+        both = [baseline.plan, *group]
+        varied = (n for n in self.spec.defines if len({p.case.params.get(n) for p in both}) > 1)
+        hint = "The baseline may be the one at fault: --expect or --reference settles that."
+        if listed := ",".join(varied):
+            hint += f" If a define changes the job itself, declare it: --job-define {listed}"
+        self._require(group, baseline.files, baseline.plan.case.name, "the baseline", hint)
+
+    def _first_clean(self, session: Session, group: list[Planned]) -> Baseline | None:
         for index, plan in enumerate(group[:-1] if self.shared is None else group):
+            if not (files := self._files(session, plan)):
+                return None
             if failure := session.try_once(plan, replace(plan.payload, capture=files)):
                 session.fail(plan.case, failure)
                 continue
+            if all(np.isnan(np.load(file, mmap_mode="r")).all() for file in files.values()):
+                plan.case.warn("Every output is NaN, so other cases that agree show nothing.")
             self._baselines.append(baseline := Baseline(plan, files, group[index + 1 :]))
             if self.shared is not None:
-                self.shared[key] = baseline
+                self.shared.append(baseline)
             return baseline
         return None
+
+    def _files(self, session: Session, plan: Planned) -> dict[str, str]:
+        """A new file for each output of a case."""
+        data = plan.payload.data
+        for name in {*self.expect, *names(self.spec.outputs)} - data.keys():
+            raise unknown("buffer to compare", name, data)
+        outputs = names(self.spec.outputs) or [name for name in data if data[name].writable]
+        return {name: str(session.pool.scratch / f"{uuid4().hex}.npy") for name in outputs}
+
+    def _require(
+        self, group: Iterable[Planned], files: dict[str, str], against: str, title: str, hint: str
+    ) -> None:
+        spec = self.spec
+        rtol, atol = (
+            None if each is None else numbers.real(each) for each in (spec.rtol, spec.atol)
+        )
+        for plan in group:
+            if own := {name: file for name, file in files.items() if name in plan.payload.data}:
+                check = Check(own, against, rtol, atol, hint, chosen=bool(spec.outputs))
+                plan.payload = replace(plan.payload, check=check)
+                plan.case.verification = f"matches {title}"
 
     def _from_reference(
         self, session: Session, plan: Planned, files: dict[str, str]
     ) -> dict[str, str]:
         reference = self.spec.reference
-        assert reference is not None
+        function: bytes | tuple[str, str] | None
         if callable(reference):
             import cloudpickle
 
-            function: bytes | tuple[str, str] = cloudpickle.dumps(reference)
-        elif ".py" in os.path.basename(reference):  # noqa: PTH119
-            function = python_reference(os.fspath(reference))
-        else:
+            function = cloudpickle.dumps(reference)
+        elif not (function := python_reference(str(reference))):
             launch = self.reference_launch(plan)
-            files = {name: file for name, file in files.items() if name in _data(launch)}
+            files = {name: file for name, file in files.items() if name in launch.data}
             if failure := session.try_once(plan, replace(launch, capture=files)):
                 raise InputError(f"The reference {reference} is {failure.status}: {failure.reason}")
             return files
@@ -141,20 +166,23 @@ class Truth:
             raise InputError(f"The reference failed: {answer.reason}")
         return answer
 
-    def _hint(self, group: list[Planned]) -> str:
-        varied = (n for n in self.spec.defines if len({p.case.params.get(n) for p in group}) > 1)
-        text = "The baseline may be the one at fault: --expect or --reference settles that."
-        if listed := ",".join(varied):
-            text += f" If a define changes the job itself, declare it: --job-define {listed}"
-        return text
+
+def _comparable(first: Planned, second: Planned) -> bool:
+    """Whether two launches start from the same buffers. One may have more, such as scratch."""
+    fewer, more = sorted((first.payload.data, second.payload.data), key=len)
+    return bool(fewer.items() <= more.items())
 
 
-def python_reference(text: str) -> tuple[str, str]:
-    """The file and the function's name, if any, in `file.py:name`."""
-    file, _, name = text.rpartition(".py")
-    return os.path.abspath(f"{file}.py"), name.removeprefix(":")  # noqa: PTH100
-
-
-def _data(launch: Launch) -> dict[str, Data]:
-    found = (each for each in launch.arguments if isinstance(each, Data))
-    return {each.name: each for each in sorted(found, key=lambda each: each.name)}
+def _same_job(first: Planned, second: Planned) -> bool:
+    """Whether cases from two sides of a comparison should give the same outputs."""
+    ours, theirs = (dict(plan.job_key) for plan in (first, second))
+    # Sides may run on other devices, and may cover the same work with another formula.
+    free = {"device"} | {"global" for job in (ours, theirs) if str(job["global"])[0].isalpha()}
+    alike = all(ours[name] == theirs[name] for name in (ours.keys() & theirs.keys()) - free)
+    other_side = first.case.side != second.case.side
+    return (
+        other_side
+        and first.case.benchmark == second.case.benchmark
+        and alike
+        and _comparable(first, second)
+    )

@@ -60,6 +60,7 @@ class Data:
     """random, zeros, or the path of a .npy file."""
     span: tuple[float, float] | None = None
     lanes: int = field(default=1, compare=False)
+    """A vector of three has a fourth value as padding, which may hold anything."""
     writable: bool = field(default=True, compare=False)
     constant: bool = field(default=False, compare=False)
 
@@ -75,6 +76,8 @@ class Check:
     rtol: float | None = None
     atol: float | None = None
     hint: str = ""
+    chosen: bool = False
+    """The user said which buffers to compare, so others that change need no remark."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,3 +94,8 @@ class Launch:
     check: Check | None = None
     capture: dict[str, str] | None = None
     """Save these buffers, as they are after one launch, to these files."""
+
+    @property
+    def data(self) -> dict[str, Data]:
+        """The buffers by name."""
+        return {each.name: each for each in self.arguments if isinstance(each, Data)}

@@ -14,6 +14,7 @@ from microbench.errors import InputError, unknown
 from microbench.fixture.base import Fixture
 from microbench.fixture.parameters import declared
 from microbench.worker import channel
+from microbench.worker.failures import is_ours
 from microbench.worker.protocol import Description, Target
 
 
@@ -30,11 +31,13 @@ def load(target: Target) -> type[Fixture]:
         raise InputError(f"{target.name} is not a subclass of microbench.Fixture.")
     if found.run is Fixture.run:
         raise InputError(f"{target.name} has no run method, so there is nothing to time.")
-    if inspect.iscoroutinefunction(found.run) or inspect.isgeneratorfunction(found.run):
-        raise InputError(
-            f"{target.name}.run is async or a generator, so calling it would do no work. "
-            "Make it a plain method."
-        )
+    for name in ("setup", "reset", "run", "metrics", "verify", "teardown"):
+        method = getattr(found, name)
+        if inspect.iscoroutinefunction(method) or inspect.isgeneratorfunction(method):
+            raise InputError(
+                f"{found.__name__}.{name} is async or a generator, so calling it would do no work. "
+                "Make it a plain method."
+            )
     cls: type[Fixture] = found
     return cls
 
@@ -61,8 +64,21 @@ def describe(target: Target) -> Description:
         ranked_on=cls.ranked_on,
         iteration_name=cls.iteration_name,
         units=dict(cls.units),
-        file=None if target.pickled else getattr(sys.modules.get(cls.__module__), "__file__", None),
+        files=() if target.pickled else _files(cls, whole_folder=bool(target.file)),
     )
+
+
+def _files(cls: type, whole_folder: bool) -> tuple[str, ...]:
+    """A class's file. For one that is not installed, also the user's modules that it imported."""
+    own = getattr(sys.modules.get(cls.__module__), "__file__", None)
+    files = (
+        vars(m).get("__file__") for m in list(sys.modules.values()) if isinstance(m, ModuleType)
+    )
+    installed = (sys.prefix + "/lib", sys.base_prefix + "/lib")
+    imported = (
+        f for f in files if f and not (f.startswith(installed) or "-packages/" in f or is_ours(f))
+    )
+    return tuple(filter(None, (own, *(imported if whole_folder else ()))))
 
 
 @cache
@@ -70,6 +86,10 @@ def import_file(file: str) -> ModuleType:
     """Import a Python file that is not installed. Like a script, it can import its neighbours."""
     path = Path(file)
     sys.path.insert(0, str(path.parent))
+    root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    if root != path.parent:  # Its relative imports need its package.
+        sys.path.insert(0, str(root))
+        return import_module(".".join(path.relative_to(root).with_suffix("").parts))
     name = f"{path.stem}_fixture" if path.stem in sys.modules else path.stem
     loader = _FreshLoader(name, file)
     spec = importlib.util.spec_from_file_location(name, file, loader=loader)

@@ -10,6 +10,9 @@ from microbench.fixture.base import Remarks
 from microbench.fixture.parameters import Parameter, Value
 
 HEADER = struct.Struct("!Q")
+WORKER_MARK = "MICROBENCH_WORKER"
+"""A variable that a worker's descendants inherit, by which they are found and ended."""
+
 BEAT_SECONDS = 0.25
 """How often a busy worker shows progress: seldom enough that a default visit has no beat."""
 
@@ -67,7 +70,7 @@ class Description:
     ranked_on: str
     iteration_name: str
     units: dict[str, str]
-    file: str | None
+    files: tuple[str, ...]
 
 
 @dataclass(frozen=True)

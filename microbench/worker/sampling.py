@@ -82,7 +82,7 @@ class Pass:
             yield chunk
 
     def _middle(self, chunk: Samples) -> float:
-        readings = chunk.get(self.metric) or next(iter(chunk.values()))
+        readings = chunk.get(self.metric) or next(iter(chunk.values()), [])
         valid = sorted(value for value in readings if not math.isnan(value)) or [math.inf]
         return valid[len(valid) // 2]
 

@@ -60,7 +60,10 @@ class Guarded:
         if self._passed and self._passed[0] == key and not self._differs(queue, self._passed[1]):
             return None
         expected = np.ascontiguousarray(np.load(key[0], mmap_mode="r"), self.data.dtype).reshape(-1)
-        if wrong := arrays.difference(self.data.name, self.read(queue), expected, *key[1:]):
+        got = self.read(queue)
+        if self.data.lanes == 3:
+            got[3::4] = expected[3::4]
+        if wrong := arrays.difference(self.data.name, got, expected, *key[1:]):
             return wrong
         self._passed = key, self._passed[1] if self._passed else self._allocate(self.size)
         cl.enqueue_copy(queue, self._passed[1], self.inner)
@@ -113,6 +116,7 @@ def acquire(queue: cl.CommandQueue, wanted: Iterable[Data], seed: int) -> dict[s
         del _kept[key]
     for key in keys:
         if key in _kept:
+            _kept[key].data = key[0]
             _kept[key].restore(queue)
         else:
             _kept[key] = Guarded(queue, key[0], seed)

@@ -21,7 +21,7 @@ class UserKernel(OpenCLFixture):
     def setup(self) -> None:
         launch = self._payload
         self.cold = launch.cold
-        data = [each for each in launch.arguments if isinstance(each, Data)]
+        data = list(launch.data.values())
         self._check_limits(data)
         program = self._load(recipe(launch.source))
         self.buffers = buffers.acquire(self.queue, data, self.seed)
@@ -67,6 +67,14 @@ class UserKernel(OpenCLFixture):
         self._check_guards()
         if not (check := self._payload.check):
             return
+        unchecked = [
+            each.data.name for each in self.changing if each.data.name not in check.expected
+        ]
+        if unchecked and not check.chosen:
+            self._remarks.warnings.append(
+                f"Unverified output: it also writes {', '.join(unchecked)}, which {check.against} "
+                "does not give. If that is scratch, name the real outputs with --output."
+            )
         for name in check.expected:
             if wrong := self.buffers[name].difference(self.queue, check):
                 raise Mismatch(f"{wrong}, against {check.against}\n{check.hint}".strip())

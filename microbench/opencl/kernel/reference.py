@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from microbench.errors import InputError, unknown
 from microbench.opencl.kernel import arrays
@@ -21,7 +22,7 @@ def compute(
     """Call a pickled function, or one in a file, and save its outputs as `launch.capture` says."""
     channel.enter("the reference")
     function = pickle.loads(reference) if isinstance(reference, bytes) else _find(*reference)
-    data = {each.name: each for each in launch.arguments if isinstance(each, Data)}
+    data = launch.data
     offered = defines | {name: _shaped(each, seed) for name, each in data.items()}
     for each in launch.arguments:
         if isinstance(each, Scalar):
@@ -42,13 +43,26 @@ def compute(
     for name, values in _outputs(returned, files, offered, data, seed).items():
         if name not in data:
             raise unknown("buffer returned by the reference", name, data)
-        if np.size(values) != data[name].length:
-            sizes = f"{np.size(values):,} values for {name}, which has {data[name].length:,}"
-            raise InputError(f"it gave {sizes}.")
         if name in files:
-            np.save(files[name], np.asarray(values).astype(data[name].dtype).reshape(-1))
+            np.save(files[name], _as_buffer(np.asarray(values), data[name]))
             saved[name] = files[name]
     return saved
+
+
+def _as_buffer(values: NDArray[Any], data: Data) -> NDArray[Any]:
+    if data.lanes == 3 and values.size == data.length // 4 * 3:
+        values = np.pad(values.reshape(-1, 3), ((0, 0), (0, 1)))
+    if values.size != data.length:
+        raise InputError(
+            f"it gave {values.size:,} values for {data.name}, which has {data.length:,}."
+        )
+    cast = values.astype(data.dtype)
+    if cast.dtype.kind != "f" and not np.array_equal(cast, values):
+        raise InputError(
+            f"its values for {data.name} do not fit {cast.dtype}. If the kernel should wrap or "
+            "round them, do so in the reference."
+        )
+    return cast.reshape(-1)
 
 
 def _outputs(
@@ -68,7 +82,8 @@ def _outputs(
 
 def _shaped(data: Data, seed: int) -> Any:
     content = np.array(arrays.content(data, seed))
-    return content.reshape(-1, data.lanes) if data.lanes > 1 and content.ndim == 1 else content
+    stored = 4 if data.lanes == 3 else data.lanes
+    return content.reshape(-1, stored) if data.lanes > 1 and content.ndim == 1 else content
 
 
 def _find(file: str, name: str) -> Callable[..., Any]:

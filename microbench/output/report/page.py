@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from microbench.errors import InputError
 from microbench.output import sections
 from microbench.output.plot import render
 from microbench.result.files import check_writable, write_output
@@ -30,6 +31,8 @@ def report(
     """Write a report on one result or several. A mapping gives their titles."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+    if Path(path).exists() and Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report would replace {path}, which is not an .html file.")
     check_writable(path)
     if not isinstance(results, Mapping):
         listed = [results] if isinstance(results, Result) else results

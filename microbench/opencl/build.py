@@ -20,6 +20,8 @@ from microbench.opencl.limits import check_local_memory
 from microbench.worker.protocol import WORKER_MARK
 
 _MAIN = "microbench_main.cl"
+_MOST_RECENT = 64
+_recent: dict[Path, cl.Program] = {}
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,14 @@ class Recipe:
         return hashes(self.file, self.include, self.defines.values())
 
     def load(self) -> cl.Program:
-        """The program, from this run's binary if there is one."""
+        """The program: this worker's recent one, else from this run's binary, else compiled."""
+        key = self._binary()
+        _recent[key] = _recent.pop(key) if key in _recent else self._load()
+        if len(_recent) > _MOST_RECENT:
+            del _recent[next(iter(_recent))]
+        return _recent[key]
+
+    def _load(self) -> cl.Program:
         with suppress(OSError, cl.Error), warnings.catch_warnings(action="ignore"):
             binary = self._binary().read_bytes()
             program = cl.Program(opened().context, [opened().device], [binary])

@@ -15,6 +15,7 @@ class Busy(Fixture):
     """Do arithmetic on small integers."""
 
     size: int = 10_000
+    copy: int = 0  # Makes more cases without changing the work.
 
     def run(self) -> None:
         work(self.size)

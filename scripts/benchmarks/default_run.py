@@ -11,7 +11,7 @@ for index in range(args.runs):
     result, finished = measured("launch-latency", "--size", 100, "--device", device.index)
     ours.append(finished.seconds)
     estimates.append(result.cases[0].p50)
-    if len(peer) < args.peers * (index + 0.5) // args.runs + 0.5 and len(peer) < args.peers:
+    if len(peer) < round(args.peers * (index + 1) / args.runs):  # Spread among our runs.
         peer.append(pyperf_chain(device, "--copy-env").seconds)
 
 overall = np.median([each.value for each in estimates])

@@ -55,9 +55,11 @@ with scratch() as folder:
     print("Cases")
     sizes = 1, 1000, 10_000
     few = "--processes 6 --iterations 5 --warmup 1 --batch 1"
-    row(f"run BUSY --size 1..{{N}} {few} --json c{{N}}.json", sizes)
-    row("measure('BUSY', dict(processes=1, iterations=5, warmup=1), size=range({N}))", sizes)
-    row(f"ab 'run BUSY --size 1..{{N}}' 'run BUSY --size 1..{{N}}' {few}", sizes)
+    row(f"run BUSY --size 9 --copy 1..{{N}} {few} --json c{{N}}.json", sizes)
+    row(
+        "measure('BUSY', dict(processes=1, iterations=5, warmup=1), size=9, copy=range({N}))", sizes
+    )
+    row(f"ab 'run BUSY --size 9 --copy 1..{{N}}' 'run BUSY --size 9 --copy 1..{{N}}' {few}", sizes)
     reading(sizes, "c{N}.json")
     job = f"--global n --local 1 -D W=1 --arg n=64 --arg factor=1..{{N}} --device {device}"
     row(f"kernel SCALE {job} --no-verify --processes 1 --iterations 1 --warmup 0", (1, 100, 1000))

@@ -1,7 +1,8 @@
 """How often the 95% intervals hold the truth, in seeded simulation with the default stopping."""
 
 import itertools
-from dataclasses import dataclass
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from scipy.signal import lfilter
@@ -75,12 +76,16 @@ def coverage(scenario: Scenario, runs: int, seed: int) -> dict[str, float]:
 
 def main() -> None:
     args = arguments(__doc__, runs=10_000, seed=1)
-    rows = []
-    for settings in itertools.product(SHAPES, (0, 0.03, 0.2), (0, 0.9), (0, 0.3), (10, 25)):
-        scenario = Scenario(*settings)
-        if scenario.offset or not scenario.between_processes:
-            held = coverage(scenario, args.runs, args.seed + len(rows))
-            rows.append([*settings, *(round(100 * held[name], 1) for name in FIGURES)])
+    grid = itertools.product(SHAPES, (0, 0.03, 0.2), (0, 0.9), (0, 0.3), (10, 25))
+    scenarios = [s for each in grid if (s := Scenario(*each)).offset or not s.between_processes]
+    with ProcessPoolExecutor() as pool:
+        shares = pool.map(
+            coverage, scenarios, itertools.repeat(args.runs), itertools.count(args.seed)
+        )
+        rows = [
+            [*astuple(scenario), *(round(100 * share[name], 1) for name in FIGURES)]
+            for scenario, share in zip(scenarios, shares, strict=True)
+        ]
     held = np.array([row[5:] for row in rows])
     rows += [
         ["lowest", *[None] * 4, *held.min(axis=0)],

@@ -1,11 +1,10 @@
-"""What is shown of a result, as plain tables that the terminal, Markdown and HTML all draw."""
+"""A result's cases as plain tables, which the terminal, Markdown and HTML all draw."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from microbench.result import units
-from microbench.result.model import Case, Comparison, Fit, Result
+from microbench.result.model import Case, Result
 
 _MOST_OWN_METRICS = 5
 _LAST = ("rate", "batch", "samples", "status", "reason")
@@ -40,13 +39,6 @@ class Section:
         return [[row.get(name, "") for name in headers] for row in self.rows]
 
 
-def conclusions(result: Result) -> Iterator[Section]:
-    """What the cases show together."""
-    for build in (_breakdown, _fits, _rankings, _comparisons):
-        if (section := build(result)).rows or section.remarks:
-            yield section
-
-
 def summary(result: Result) -> Section:
     """A row for every case: ranked variants in order, otherwise as declared."""
     ranks = {i: place for r in result.rankings for place, i in enumerate(r.cases, start=1)}
@@ -66,12 +58,15 @@ def summary(result: Result) -> Section:
         row["status"] = _status(case)
         rows.append(row)
     basis = (
-        [f"Figures and rates come from {' or '.join(map(_metric, clocks))}."] if measured else []
+        [f"Figures and rates come from {' or '.join(map(metric_words, clocks))}."]
+        if measured
+        else []
     )
     return Section("Cases", rows, basis + circumstances(result))
 
 
-def _metric(name: str) -> str:
+def metric_words(name: str) -> str:
+    """A metric's name in a sentence."""
     return f"{name} time" if name in ("host", "device") else name
 
 
@@ -135,8 +130,9 @@ def detail(case: Case) -> Section:
         for heading, (figures, unit, _) in columns.items()
         if heading not in main
     ]
+    basis = metric_words(case.ranked_on)
     remarks += [
-        f"Rate on {_metric(case.ranked_on)}: {units.with_interval(rate, units.rate_unit(name))}"
+        f"Rate on {basis}: {units.with_interval(rate, units.rate_unit(name))}"
         for name, rate in case.rates.items()
     ]
     samples = units.counted(len(case.samples()), "samples")
@@ -184,93 +180,3 @@ def by_case(result: Result, texts: list[list[str]], by_kind: bool = False) -> li
             more = f" (and {units.counted(len(others), 'other cases')})" if others else ""
             lines.append(f"{case.name}{more}: {text}")
     return lines
-
-
-def _breakdown(result: Result) -> Section:
-    rows = [
-        {
-            "cost": finding.name,
-            "p50": units.figure(finding.time) if finding.time else "-",
-            "95% interval": units.interval(finding.time) if finding.time else "",
-            "clock": finding.clock,
-            "queue": finding.queue,
-            "how it was measured": finding.note,
-        }
-        for finding in result.breakdown
-    ]
-    remarks = ["Profiling slows launches, so never add a profiled figure to an unprofiled one."]
-    return Section("Where a launch's time goes", rows, remarks if rows else [])
-
-
-def _fits(result: Result) -> Section:
-    section = Section("Fixed cost + cost per item")
-    for fit in result.fits:
-        verdicts = {
-            True: f"fits within {fit.worst_miss:.0%}",
-            False: f"does not fit: off by up to {fit.worst_miss:.0%}",
-            None: "untested: only two sizes",
-        }
-        section.rows.append(
-            {
-                "sweep": f"{fit.name} over {fit.parameter}",
-                "clock": fit.metric,
-                "fixed cost": units.with_interval(fit.fixed),
-                "per item": units.with_interval(fit.per_item),
-                "marginal rate": _marginal_rate(fit, result),
-                "line": verdicts[fit.linear],
-            }
-        )
-    if any(fit.linear is False for fit in result.fits):
-        section.remarks.append("Where a line does not fit, read the rows and not these two costs.")
-    return section
-
-
-def _marginal_rate(fit: Fit, result: Result) -> str:
-    """The bandwidth with the fixed cost taken out, where the size is a number of bytes."""
-    case = result.cases[fit.cases[-1]]
-    size = case.params.get(fit.parameter)
-    if "bytes" not in case.work or not isinstance(size, int) or min(size, fit.per_item.value) <= 0:
-        return ""
-    rate = fit.per_item.rate(case.work["bytes"] / size)
-    return units.with_interval(rate, units.rate_unit("bytes"))
-
-
-def _rankings(result: Result) -> Section:
-    section = Section("Fastest")
-    for ranking in result.rankings:
-        best = result.cases[ranking.cases[0]]
-        time = units.with_interval(best.p50, best.unit(best.ranked_on))
-        section.remarks.append(f"Winner: {best.name}, at {time} of {_metric(best.ranked_on)}.")
-        if (best.verification or "").startswith("unverified"):
-            section.remarks[-1] += " Its output is unverified."
-        if ranking.tied:
-            names = [result.cases[index].name for index in ranking.tied]
-            more = f"; and {len(names) - 8} more" if len(names) > 8 else ""
-            section.remarks.append(f"Can't be told from it: {'; '.join(names[:8])}{more}.")
-        if ranking.command:
-            section.remarks.append(f"Rerun it: {ranking.command}")
-    return section
-
-
-def _comparisons(result: Result) -> Section:
-    def time(index: int | None) -> str:
-        if index is None:
-            return "missing"
-        case = result.cases[index]
-        return units.figure(case.p50, case.unit(case.ranked_on)) if case.measured else case.status
-
-    rows = [
-        {"case": each.name, "A": time(each.a), "B": time(each.b), **_ratio(each)}
-        | {"verdict": each.verdict, "reason": each.reason or ""}
-        for each in result.comparisons
-    ]
-    thresholds = " or ".join(dict.fromkeys(f"{c.threshold * 100:g}%" for c in result.comparisons))
-    return Section("B against A", rows, [f"On p50, with a threshold of {thresholds}."] * bool(rows))
-
-
-def _ratio(comparison: Comparison) -> dict[str, str]:
-    ratio = comparison.ratio
-    return {
-        "B/A": f"{ratio.value:.3f}" if ratio else "",
-        "95% interval": "{:.3f} to {:.3f}".format(*ratio.bounds) if ratio and ratio.bounds else "",
-    }

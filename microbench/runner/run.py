@@ -2,11 +2,10 @@
 
 import random
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import Any
 
 from microbench.analysis import sweeps
 from microbench.analysis.figures import conclude
@@ -14,11 +13,11 @@ from microbench.errors import InputError
 from microbench.fixture.sources import digest
 from microbench.jobs.base import Bench, Job
 from microbench.plan.numbers import MAX_CASES
-from microbench.plan.options import RUN_OPTIONS, Options, flag
+from microbench.plan.options import Options
 from microbench.plan.planned import Planned
-from microbench.result.environment import machine, without_secrets
-from microbench.result.files import check_writable, decode, encode
+from microbench.result.files import check_writable
 from microbench.result.model import Result
+from microbench.runner.facts import environment, own_options
 from microbench.runner.resuming import carry_over, earlier_run
 from microbench.runner.saving import finish_saving, start_journal
 from microbench.scheduler.session import Listener, Session
@@ -66,7 +65,7 @@ def execute(run: Run, bench: Bench, command: str, listener: Listener | None = No
     plans = [plan for _, own in planned for plan in own]
     run.check(plans)
     result = Result(cases=[plan.case for plan in plans])
-    result.environment = _environment(run, bench, plans, command)
+    result.environment = environment(options, bench, plans, command)
     session = Session(bench.pool, bench.seed, bench.registry.observers(), listener or _ignore)
     if earlier:
         carry_over(earlier, result)
@@ -126,40 +125,7 @@ def _conclude(run: Run, planned: list[tuple[Job, list[Planned]]], result: Result
     for ranking in result.rankings:
         job, plan = owners[ranking.cases[0]]
         if words := job.command(plan):
-            ranking.command = shlex.join(["microbench", *words, *_own_options(plan)])
-
-
-def _given(options: Options) -> dict[str, Any]:
-    """The options that were given, fit to be saved."""
-    variables = [without_secrets(f"{name}={text}") for name, text in (options.env or {}).items()]
-    return options.given() | ({"env": variables} if variables else {})
-
-
-def _own_options(plan: Planned) -> Iterator[str]:
-    """The options that decide where and how a case runs, as command-line words."""
-    for name, value in _given(plan.options).items():
-        if name == "env":
-            yield from (f"--env={text}" for text in value)
-        elif name not in RUN_OPTIONS and not (name == "device" and name in plan.case.params):
-            yield f"{flag(name)}={','.join(map(str, value)) if name == 'affinity' else value}"
-
-
-def _environment(run: Run, bench: Bench, plans: list[Planned], command: str) -> dict[str, Any]:
-    devices = {plan.host.device: None for plan in plans}
-    decisive = ("batch", "affinity", "priority", "python", "env")
-    exact = [{n: v for n, v in _given(job.options).items() if n in decisive} for job in run.jobs]
-    facts = {
-        **bench.registry.environment(),
-        "command": without_secrets(command),
-        "seed": bench.seed,
-        "options": _given(run.options),
-        "settings": [*exact, *bench.settings],
-        "devices": [device.title for device in devices if device],
-        "drivers": list(dict.fromkeys(f"{d.platform} {d.driver}" for d in devices if d)),
-        "sources": bench.sources,
-        **machine(),
-    }
-    return decode(encode(facts), dict[str, Any])  # As it will read when loaded.
+            ranking.command = shlex.join(["microbench", *words, *own_options(plan)])
 
 
 def _random_seed() -> int:

@@ -2,17 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
-from uuid import uuid4
-
-import numpy as np
 
 from microbench.errors import InputError, unknown
-from microbench.fixture.sources import digest, hashes
 from microbench.jobs.base import Bench, Job, device_param
 from microbench.plan import numbers
 from microbench.plan.host import Host
@@ -20,13 +15,14 @@ from microbench.plan.options import Options
 from microbench.plan.planned import Planned, live
 from microbench.result.model import Case, label
 from microbench.scheduler.session import Session
+from microbench.tuning import inputs
 from microbench.tuning.arguments import Binder, spelled
 from microbench.tuning.building import Kernels, build_all, pick, rehearse
 from microbench.tuning.rerun import rerun_words
-from microbench.tuning.space import Point, Space, is_buffer
-from microbench.tuning.spec import KernelSpec, compiler_words, names, python_reference, shape_text
+from microbench.tuning.space import Point, Space
+from microbench.tuning.spec import KernelSpec, compiler_words, names, shape_text
 from microbench.tuning.truth import Baseline, Truth
-from microbench.worker.launch import Launch, Source
+from microbench.worker.launch import Data, Formal, Launch, Local, Scalar, Source
 from microbench.worker.protocol import Failure, Target
 
 _TARGET = Target("UserKernel", module="microbench.opencl.kernel.fixture")
@@ -41,21 +37,20 @@ class KernelJob(Job):
     benchmark: str = ""
     shared: list[Baseline] | None = None
     """Where the sides of a comparison find each other's outputs."""
+    _truth: Truth | None = None
 
     def plan(self, bench: Bench) -> list[Planned]:
         spec = self.spec
         self._check_settings()
-        arrays = {n: v for n, v in spec.args.items() if isinstance(v, np.ndarray | os.PathLike)}
-        texts = {n: v for n, v in spec.args.items() if isinstance(v, str) and is_buffer(v)}
-        buffers = _as_text(arrays | texts, bench)
+        buffers = inputs.buffers_in(spec.args, bench)
         self._space = space = Space(spec, buffers)
         points = space.points(bench.seed)
         self._binder = Binder(space, buffers)
-        self._expect = _as_text(spec.expect, bench)
+        self._expect = inputs.as_text(spec.expect, bench)
         self._include, self._flags = map(tuple, compiler_words(spec))
-        self._record_inputs(
-            bench, {**buffers, **{f"expect {n}": f for n, f in self._expect.items()}}
-        )
+        expected = {f"expect {name}": file for name, file in self._expect.items()}
+        defined = (value for name in spec.defines for value in space.axes[name])
+        inputs.record(spec, buffers | expected, defined, bench)
 
         tunable = (name for name in spec.defines if name not in names(spec.job_defines))
         variants = ("file", "kernel", "local", *tunable)
@@ -109,7 +104,7 @@ class KernelJob(Job):
         self._truth.establish(session, plans)
 
     def finish(self, plans: list[Planned]) -> None:
-        if hasattr(self, "_truth"):
+        if self._truth:
             self._truth.finish()
         for plan in plans:
             if not plan.case.measured:
@@ -126,28 +121,6 @@ class KernelJob(Job):
             raise InputError("--no-verify contradicts --expect and --reference.")
         if any(numbers.real(each) < 0 for each in (spec.rtol, spec.atol) if each is not None):
             raise InputError("--rtol and --atol can't be negative.")
-
-    def _record_inputs(self, bench: Bench, buffers: dict[str, str]) -> None:
-        """Note all that the job depends on, so that a resumed run can tell if it has changed."""
-        files = list(map(str, self._space.axes["file"]))
-        if (reference := self.spec.reference) is not None and not callable(reference):
-            files.append((python_reference(str(reference)) or [str(reference)])[0])
-            if not Path(files[-1]).is_file():
-                raise InputError(f"--reference {reference}: no such file.")
-        values = [value for name in self.spec.defines for value in self._space.axes[name]]
-        for file in files:
-            bench.sources |= hashes(Path(file), [*map(Path, self._include)], values)
-        contents = dict(buffers)
-        for name, text in buffers.items():
-            if text.endswith(".npy"):
-                contents[name] = digest(Path(text))
-                if Path(text).parent != bench.pool.scratch:
-                    bench.sources[str(Path(text).resolve())] = contents[name]
-        elsewhere = ("files", "global_size", "local", "defines", "args", "expect", "reference")
-        rest = {
-            f.name: getattr(self.spec, f.name) for f in fields(self.spec) if f.name not in elsewhere
-        }
-        bench.settings.append({"buffers": contents, **rest})
 
     def _source(self, file: str, point: Point) -> Source:
         defines = tuple((name, point.params[name]) for name in self.spec.defines)
@@ -173,7 +146,7 @@ class KernelJob(Job):
         }
         return Launch(source, kernel, point.size, point.local, arguments, work, self.spec.cold)
 
-    def _strays(self, taken: Any) -> Iterator[str]:
+    def _strays(self, taken: Iterable[Formal | Scalar | Local | Data]) -> Iterator[str]:
         """The given arguments that no kernel takes and no expression uses."""
         known = {each.name for each in taken} | (self._space.used_names() & {*self._space.scalars})
         return (name for name in self.spec.args if name not in known)
@@ -205,23 +178,3 @@ class KernelJob(Job):
         if plan.payload.kernel in built:
             built = {plan.payload.kernel: built[plan.payload.kernel]}
         return self._launch(source, built, replace(own, items=point.items, scope=point.scope), {})
-
-
-def _as_text(given: Mapping[str, Any], bench: Bench) -> dict[str, str]:
-    """Buffers as the command line gives them: an array from Python goes to a file."""
-    texts = {}
-    for name, value in given.items():
-        if isinstance(value, np.ndarray):
-            texts[name] = str(bench.pool.scratch / f"given-{uuid4().hex}.npy")
-            np.save(texts[name], value)
-        elif not isinstance(value, str | os.PathLike):
-            raise InputError(
-                f"{name}: give a numpy array or a .npy file, not a {type(value).__name__}."
-            )
-        else:
-            texts[name] = os.fspath(value)
-            if not is_buffer(texts[name]) or (
-                texts[name].endswith(".npy") and not Path(value).is_file()
-            ):
-                raise InputError(f"{name}={value}: no such .npy file.")
-    return texts

@@ -4,31 +4,27 @@ import math
 import random
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from fractions import Fraction
-from functools import lru_cache
 from itertools import islice
-from pathlib import Path
-from typing import Any
 
 from microbench.errors import InputError, unknown
 from microbench.fixture.parameters import Value
 from microbench.plan import numbers
-from microbench.plan.expressions import Evaluator, Number, names_in, sides, split_list
+from microbench.plan.expressions import Evaluator, Number, names_in, sides
 from microbench.plan.numbers import MAX_CASES
 from microbench.plan.values import axes_of
-from microbench.tuning.spec import KernelSpec, names, several, shape_text
+from microbench.tuning.axes import DRIVER, axis, in_expressions
+from microbench.tuning.inputs import kernel_files
+from microbench.tuning.spec import KernelSpec, names, several
 
 _RESERVED = ("file", "kernel", "global", "local", "device", "local_x", "local_y", "local_z")
-_BUFFER = re.compile(r"(random|zeros|local):|.*\.npy$")
+_LOCAL_NAME = re.compile(r"(?:\b|(?<=x))local(?:_[xyz])?(?:\b(?!:)|x)")  # An x may join two sides.
+_NOT_ARITHMETIC = re.compile(r"\(.*,.*\)|-?inf|nan")
 _AUTO = {
     1: "8,16,32,64,128,256,512,1024",
     2: "8x8,16x4,16x8,16x16,32x2,32x4,32x8,32x16,32x32,64x1,64x4,128x1,128x2,256x1",
     3: "4x4x4,8x4x2,8x8x4,8x8x8,16x4x4,16x8x2,32x2x2,32x4x2,32x8x1,64x2x2,128x1x1",
 }
-DRIVER = "driver"
-"""The local size that leaves the choice to the driver."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,22 +66,22 @@ class Space:
         self.axes: dict[str, list[Value]] = {"file": [*kernel_files(spec)]}
         if spec.kernel:
             self.axes["kernel"] = [*names(spec.kernel)]
-        self.axes |= {name: _axis(f"-D {name}", given) for name, given in spec.defines.items()}
-        self.axes |= {name: _axis(f"--arg {name}", spec.args[name]) for name in self.scalars}
-        self.axes["global"] = _axis("--global", spec.global_size)
+        self.axes |= {name: axis(f"-D {name}", given) for name, given in spec.defines.items()}
+        self.axes |= {name: axis(f"--arg {name}", spec.args[name]) for name in self.scalars}
+        self.axes["global"] = axis("--global", spec.global_size)
         self._known = {*spec.defines, *self.scalars}
         self._shapes: dict[Value, tuple[str, ...]] = {}
         lengths = [text for text in buffers.values() if not text.endswith(".npy")]
         sized = " ".join([*lengths, *map(str, self.axes["global"])])
-        self.needs_local = "local" in sized
+        self._names_local = bool(_LOCAL_NAME.search(sized))
+        self.needs_local = self._names_local or "local:" in sized
         """There is local memory, or a size that follows from the local size."""
-        self._names_local = bool(re.search(r"local(?!:)", sized))
         if self._names_local and spec.local is None:
             raise InputError("A size names `local`, which the driver would choose. Add --local.")
         if spec.local is not None:
             dimensions = min(3, len(self.shape(self.axes["global"][0])))
             auto = isinstance(spec.local, str) and spec.local == "auto"
-            self.axes["local"] = _axis(
+            self.axes["local"] = axis(
                 "--local",
                 _AUTO[dimensions] + f",{DRIVER}" * (not self.needs_local) if auto else spec.local,
             )
@@ -141,14 +137,12 @@ class Space:
 
     def point(self, params: dict[str, Value], filtered: bool = True) -> Point | None:
         """The launch that some parameter values give, unless --where rules them out."""
-        scope = {name: _number(params[name]) for name in (*self.spec.defines, *self.scalars)}
+        scope = {name: in_expressions(params[name]) for name in (*self.spec.defines, *self.scalars)}
         for name in self.scalars:
-            if isinstance(text := scope[name], str) and not re.fullmatch(
-                r"\(.*,.*\)|-?inf|nan", text
-            ):
+            if isinstance(text := scope[name], str) and not _NOT_ARITHMETIC.fullmatch(text):
                 scope[name] = self.evaluate.number(text, scope)
         conditions = self._where if filtered else []
-        early = [text for text in conditions if not any("local" in n for n in names_in(text))]
+        early = [text for text in conditions if not _LOCAL_NAME.search(text)]
         if not all(self.evaluate.value(text, scope) for text in early):
             return None
         local = None
@@ -192,71 +186,6 @@ class Space:
         if not self.spec.pad and local and any(a % b for a, b in zip(size, local, strict=True)):
             return f"local size {_x(local)} does not divide global size {_x(size)}; see --pad"
         return None
-
-
-def kernel_files(spec: KernelSpec) -> list[str]:
-    """The .cl files of a job. A folder stands for those in it, apart from the reference."""
-    files: list[Path] = []
-    for path in map(Path, several(spec.files)):
-        if path.is_dir():
-            reference = None if callable(spec.reference) else Path(spec.reference or "").resolve()
-            inside = [file for file in sorted(path.glob("*.cl")) if file.resolve() != reference]
-            if not inside:
-                raise InputError(f"{path} holds no .cl file.")
-            files += inside
-        elif path.is_file():
-            files.append(path)
-        else:
-            raise InputError(f"{path}: no such file.")
-    if not files:
-        raise InputError("Give at least one .cl file.")
-    return list(dict.fromkeys(map(str, files)))
-
-
-def is_buffer(text: str) -> bool:
-    """Whether an argument's text describes a buffer and not a scalar."""
-    return bool(_BUFFER.match(text))
-
-
-def _axis(what: str, given: Any) -> list[Value]:
-    if isinstance(given, tuple):
-        items = [shape_text(given) if what in ("--global", "--local") else str(given)]
-    elif isinstance(given, str):
-        items = []
-        for item in split_list(given):
-            if re.fullmatch(r"0\d\d", item) and items:
-                numbers.sweep(given)  # Refuses 1,000.
-            items += [*map(_decimal, numbers.sweep(item))] if ".." in item else [item]
-    elif isinstance(given, Iterable):
-        items = [str(v) for each in islice(given, MAX_CASES + 1) for v in _axis(what, each)]
-    else:
-        items = [DRIVER if given is None else str(int(given) if isinstance(given, bool) else given)]
-    if not items or len(items) > MAX_CASES or any("\n" in item for item in items):
-        raise InputError(f"{what} needs between 1 and {MAX_CASES:,} values, of one line each.")
-    return list(map(_value, items))
-
-
-def _decimal(number: str | Fraction) -> str:
-    return str(float(number)) if isinstance(number, Fraction) and number % 1 else str(number)
-
-
-def _value(text: str) -> Value:
-    """A number where that keeps the meaning that the text has in C, and otherwise the text."""
-    with suppress(ValueError):
-        if repr(float(text)) == text and math.isfinite(float(text)):
-            return float(text)
-    with suppress(InputError):
-        if not re.match(r"0\w|[-+.\d]*[eE]|[-+]?\d*\.\d*$", text):
-            return numbers.integer(text)
-    return text
-
-
-@lru_cache(maxsize=4096, typed=True)
-def _number(value: Value) -> Number | str:
-    with suppress(InputError):
-        number = numbers.exact(str(value))
-        return int(number) if number.denominator == 1 else number
-    return str(value)
 
 
 def _shuffled(total: int, seed: int) -> Iterator[int]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
+import cloudpickle
 import numpy as np
 
 from microbench.errors import InputError, unknown
@@ -149,8 +150,6 @@ class Truth:
         reference = self.spec.reference
         function: bytes | tuple[str, str] | None
         if callable(reference):
-            import cloudpickle
-
             function = cloudpickle.dumps(reference)
         elif not (function := python_reference(str(reference))):
             launch = self.reference_launch(plan)

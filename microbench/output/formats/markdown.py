@@ -5,6 +5,7 @@ import re
 from tabulate import tabulate
 
 from microbench.output import sections
+from microbench.output.conclusions import conclusions
 from microbench.output.sections import Section
 from microbench.output.text import printable
 from microbench.result.model import Result
@@ -13,7 +14,7 @@ from microbench.result.model import Result
 def markdown(result: Result) -> str:
     """The conclusions, the cases and the warnings."""
     warnings = Section("Warnings", remarks=sections.warnings(result))
-    parts = [*sections.conclusions(result), sections.summary(result), warnings]
+    parts = [*conclusions(result), sections.summary(result), warnings]
     return "\n\n".join(_draw(part) for part in parts if part.rows or part.remarks) + "\n"
 
 

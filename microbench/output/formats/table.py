@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from microbench.output import sections
+from microbench.output.conclusions import conclusions
 from microbench.output.histogram import histogram
 from microbench.output.sections import Section
 from microbench.output.text import columns, printable
@@ -13,20 +14,18 @@ def table(result: Result) -> str:
     """The default output."""
     if len(result.cases) == 1 and result.cases[0].measured:
         return detail(result)
-    if result.comparisons and set(result.environment) == {"A", "B"}:
-        return _page(result, [*map(_draw, sections.conclusions(result)), "\n".join(result.notes)])
+    if set(result.environment) == {"A", "B"}:  # Saved results, whose cases have been seen before.
+        return _page(result, [*map(_draw, conclusions(result)), "\n".join(result.notes)])
     if result.breakdown:
-        blocks = [*map(_draw, sections.conclusions(result))]
+        blocks = [*map(_draw, conclusions(result))]
         return _page(result, [*blocks, "\n".join(sections.circumstances(result))])
-    return _page(
-        result, list(map(_draw, [sections.summary(result), *sections.conclusions(result)]))
-    )
+    return _page(result, list(map(_draw, [sections.summary(result), *conclusions(result)])))
 
 
 def detail(result: Result) -> str:
     """Every figure and the histogram of each case."""
-    conclusions = map(_draw, sections.conclusions(result))
-    return _page(result, [*_cases(result), "\n".join(sections.circumstances(result)), *conclusions])
+    together = map(_draw, conclusions(result))
+    return _page(result, [*_cases(result), "\n".join(sections.circumstances(result)), *together])
 
 
 def _cases(result: Result) -> Iterator[str]:

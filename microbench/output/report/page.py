@@ -10,6 +10,7 @@ from typing import Any
 
 from microbench.errors import InputError
 from microbench.output import sections
+from microbench.output.conclusions import conclusions
 from microbench.output.plot import render
 from microbench.result.files import check_writable, write_output
 from microbench.result.model import Case, Result
@@ -52,7 +53,7 @@ def _part(title: str, result: Result) -> dict[str, Any]:
         "title": title,
         "command": result.environment.get("command"),
         "date": result.environment.get("date"),
-        "conclusions": list(sections.conclusions(result)),
+        "conclusions": list(conclusions(result)),
         "summary": sections.summary(result),
         "failures": sections.failures(result),
         "warnings": sections.warnings(result),

@@ -1,0 +1,104 @@
+"""The sections about cases taken together: the breakdown, fits, rankings and comparisons."""
+
+from collections.abc import Iterator
+
+from microbench.output.sections import Section, metric_words
+from microbench.result import units
+from microbench.result.model import Comparison, Fit, Result
+
+
+def conclusions(result: Result) -> Iterator[Section]:
+    """What the cases show together."""
+    for build in (_breakdown, _fits, _rankings, _comparisons):
+        if (section := build(result)).rows or section.remarks:
+            yield section
+
+
+def _breakdown(result: Result) -> Section:
+    rows = [
+        {
+            "cost": finding.name,
+            "p50": units.figure(finding.time) if finding.time else "-",
+            "95% interval": units.interval(finding.time) if finding.time else "",
+            "clock": finding.clock,
+            "queue": finding.queue,
+            "how it was measured": finding.note,
+        }
+        for finding in result.breakdown
+    ]
+    remarks = ["Profiling slows launches, so never add a profiled figure to an unprofiled one."]
+    return Section("Where a launch's time goes", rows, remarks if rows else [])
+
+
+def _fits(result: Result) -> Section:
+    section = Section("Fixed cost + cost per item")
+    for fit in result.fits:
+        verdicts = {
+            True: f"fits within {fit.worst_miss:.0%}",
+            False: f"does not fit: off by up to {fit.worst_miss:.0%}",
+            None: "untested: only two sizes",
+        }
+        section.rows.append(
+            {
+                "sweep": f"{fit.name} over {fit.parameter}",
+                "clock": fit.metric,
+                "fixed cost": units.with_interval(fit.fixed),
+                "per item": units.with_interval(fit.per_item),
+                "marginal rate": _marginal_rate(fit, result),
+                "line": verdicts[fit.linear],
+            }
+        )
+    if any(fit.linear is False for fit in result.fits):
+        section.remarks.append("Where a line does not fit, read the rows and not these two costs.")
+    return section
+
+
+def _marginal_rate(fit: Fit, result: Result) -> str:
+    """The bandwidth with the fixed cost taken out, where the size is a number of bytes."""
+    case = result.cases[fit.cases[-1]]
+    size = case.params.get(fit.parameter)
+    if "bytes" not in case.work or not isinstance(size, int) or min(size, fit.per_item.value) <= 0:
+        return ""
+    rate = fit.per_item.rate(case.work["bytes"] / size)
+    return units.with_interval(rate, units.rate_unit("bytes"))
+
+
+def _rankings(result: Result) -> Section:
+    section = Section("Fastest")
+    for ranking in result.rankings:
+        best = result.cases[ranking.cases[0]]
+        time = units.with_interval(best.p50, best.unit(best.ranked_on))
+        section.remarks.append(f"Winner: {best.name}, at {time} of {metric_words(best.ranked_on)}.")
+        if (best.verification or "").startswith("unverified"):
+            section.remarks[-1] += " Its output is unverified."
+        if ranking.tied:
+            names = [result.cases[index].name for index in ranking.tied]
+            more = f"; and {len(names) - 8} more" if len(names) > 8 else ""
+            section.remarks.append(f"Can't be told from it: {'; '.join(names[:8])}{more}.")
+        if ranking.command:
+            section.remarks.append(f"Rerun it: {ranking.command}")
+    return section
+
+
+def _comparisons(result: Result) -> Section:
+    def time(index: int | None) -> str:
+        if index is None:
+            return "missing"
+        case = result.cases[index]
+        return units.figure(case.p50, case.unit(case.ranked_on)) if case.measured else case.status
+
+    rows = [
+        {"case": each.name, "A": time(each.a), "B": time(each.b), **_ratio(each)}
+        | {"verdict": each.verdict, "reason": each.reason or ""}
+        for each in result.comparisons
+    ]
+    thresholds = " or ".join(dict.fromkeys(f"{c.threshold * 100:g}%" for c in result.comparisons))
+    return Section("B against A", rows, [f"On p50, with a threshold of {thresholds}."] * bool(rows))
+
+
+def _ratio(comparison: Comparison) -> dict[str, str]:
+    ratio = comparison.ratio
+    return {
+        "B/A": f"{ratio.value:.3f}" if ratio else "",
+        "95% interval": "{:.3f} to {:.3f}".format(*ratio.bounds) if ratio and ratio.bounds else "",
+    }

@@ -53,7 +53,7 @@ def test_the_recipe_for_a_pull_request_catches_a_regression(program, tmp_path):
     write("bench/library.py", "COST = 110")
 
     (recipe,) = blocks(ROOT / "docs" / "comparing.md", "bash")
-    start = f'BASE={tmp_path}/base; microbench() {{ {sys.executable} -m microbench "$@"; }}\n'
+    start = f'BASE={tmp_path}/base; microbench() {{ "{sys.executable}" -m microbench "$@"; }}\n'
     done = subprocess.run(["bash", "-c", start + recipe], capture_output=True, text=True)
     assert done.returncode == 3, done.stderr
     assert "| slower" in done.stdout

@@ -76,14 +76,14 @@ def logged():
 
 def test_parameters_arrive_typed_from_the_command_line():
     given = "--count 4k --share 1e-3 --fast --label 'p\\,q' --mode y --colour blue --shape 4x5"
-    cli(f"run {__file__}:Typed {given} --file . {QUICKLY} --json r.json")
+    cli(f"run '{__file__}:Typed' {given} --file . {QUICKLY} --json r.json")
     (case,) = load("r.json").cases
     assert case.notes == [repr([4000, 0.001, True, "p,q", "y", Colour.blue, (4, 5), Path()])]
     assert case.params["shape"] == "4x5"
 
 
 def test_help_shows_parameters_and_the_runners_defaults():
-    text = " ".join(cli(f"run {__file__}:Typed --help").stdout.split())
+    text = " ".join(cli(f"run '{__file__}:Typed' --help").stdout.split())
     assert "--count N How many. [default: 3]" in text
     assert "One of red, blue" in text
     assert "[default: 2%]" in text
@@ -305,7 +305,7 @@ def test_the_file_has_the_promised_shape_and_no_secrets():
 def test_a_terminal_gets_a_progress_bar():
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm"}
-    process = start(f"run {__file__}:Typed --processes 3", stderr=theirs, env=environment)
+    process = start(f"run '{__file__}:Typed' --processes 3", stderr=theirs, env=environment)
     os.close(theirs)
     shown = b""
     with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:

@@ -321,5 +321,5 @@ def test_the_matmul_example(kernel):
     file = EXAMPLES / "kernels" / "matmul"
     sizes = "--global n/WXxn/WY --local BXxBY -D BX=8 -D BY=4 -D WX=2 -D WY=1,4 -D TK=8"
     data = "--arg n=32 --arg a=random:n*n --arg b=random:n*n --arg c=zeros:n*n"
-    result = kernel(f"{file}.cl {sizes} {data} --reference {file}.py")
+    result = kernel(f"'{file}.cl' {sizes} {data} --reference '{file}.py'")
     assert [case.verification for case in result.cases] == ["matches the reference"] * 2

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -163,7 +164,7 @@ def test_a_report_of_200_cases_has_every_row_and_a_heat_map():
 def test_the_report_in_a_browser(program, nasty):
     browser = program("chromium")
     save(nasty, "nasty.json")
-    cli(f"report nasty.json {' '.join(map(str, FORMAT_1.glob('*.json')))} -o report.html")
+    cli(f"report nasty.json {shlex.join(map(str, FORMAT_1.glob('*.json')))} -o report.html")
     flags = "headless disable-gpu no-first-run disable-background-networking disable-sync dump-dom"
     words = [f"--{flag}" for flag in flags.split()] + ["--no-sandbox"] * (os.geteuid() == 0)
     words += ["--disable-component-update", "--user-data-dir=profile", "--screenshot=page.png"]

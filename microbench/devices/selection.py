@@ -104,6 +104,11 @@ def remedy() -> str:
     system = "install pocl-opencl-icd (Debian, Ubuntu) or pocl (Fedora, Arch, Homebrew)"
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         return f"For a CPU device, {system}. For a GPU, install its vendor's OpenCL driver."
+    if " " in sys.prefix:
+        return (
+            f"Intel's CPU runtime can't work in {sys.prefix}, as that path holds a space. Install "
+            f"microbench-cl[cpu] in an environment elsewhere, or {system}."
+        )
     return (
         f"For a CPU device, run: {sys.executable} -m pip install intel-opencl-rt intel-cmplr-lib-rt"
         f"\nOr {system}. For a GPU, install its vendor's OpenCL driver."

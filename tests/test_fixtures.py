@@ -206,7 +206,7 @@ def test_a_given_batch_still_resets_before_every_iteration():
 def test_warm_up_goes_on_while_the_work_gets_faster():
     class Warming(Fixture):
         def setup(self):
-            self.delay = 0.05
+            self.delay = 0.6
 
         def run(self):
             self.delay = max(self.delay / 2, 0.001)

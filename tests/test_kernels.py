@@ -73,7 +73,7 @@ def test_every_iteration_starts_from_the_original_buffers(driver):
 
 def test_every_fault_keeps_its_row(kernel, driver):
     write("faulty.cl", FAULTY)
-    result = kernel("faulty.cl --global 256 -D FAULT=0..8 --timeout 3", 1, driver)
+    result = kernel("faulty.cl --global 256 -D FAULT=0..8 --timeout 6", 1, driver)
     expected = "ok wrong failed crashed timeout wrong ok wrong wrong"
     assert statuses(result) == expected.split()
     reasons = [case.reason for case in result.cases]

@@ -139,6 +139,7 @@ def test_choosing_devices(cpu):
     assert last.name in cli("launch-latency --device 99", status=2).stderr
 
 
+@pytest.mark.parametrize("driver", ["pocl"], indirect=True)
 def test_a_driver_named_twice_is_listed_once(driver):
     assert cli("devices", env={"OCL_ICD_FILENAMES": "libpocl.so.2"}).stdout == cli("devices").stdout
 

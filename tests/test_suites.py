@@ -44,7 +44,8 @@ def test_a_suite_saved_on_windows_in_an_awkward_folder():
     write("mes données/é.txt", "")
     text = '\ufeff[[benchmark]]\r\nname = "durée"\r\nfixture = "b.py"\r\nparams.file = "é.txt"\r\n'
     Path("mes données/s.toml").write_bytes(text.encode())
-    assert "durée" in cli(f"suite 'mes données/s.toml' {QUICKLY}").stdout
+    ascii_only = {"PYTHONIOENCODING": "ascii"}
+    assert "durée" in cli(f"suite 'mes données/s.toml' {QUICKLY}", env=ascii_only).stdout
 
 
 def test_a_comma_locale_changes_no_number(program, cpu, tmp_path):

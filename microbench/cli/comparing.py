@@ -78,14 +78,14 @@ def compare(baselines: tuple[str, ...], new: str, **values: Any) -> int:
     return _status(result, values)
 
 
-def _threshold(values: Values) -> float | None:
+def _threshold(values: Values) -> str | None:
     from microbench.comparison.verdicts import share
 
     if values["threshold"] and values["fail_slower"]:
         raise InputError("--fail-slower sets the threshold, so leave out --threshold.")
     if values["fail_slower"] is not None:
         share("--fail-slower", values["fail_slower"])
-    threshold: float | None = values["fail_slower"] or values["threshold"]
+    threshold: str | None = values["fail_slower"] or values["threshold"]
     return threshold
 
 

@@ -62,7 +62,8 @@ class LiveComparison(Run):
                 return "nothing to compare"
             if alpha := _EARLY_ALPHA.get(rounds):
                 ratios = (
-                    (_ratio(a, b, alpha / len(pairs)), self._threshold_of(a, b)) for a, b in both
+                    (_ratio(a, b, alpha / len(pairs)), verdicts.threshold_for(a, self._threshold))
+                    for a, b in both
                 )
                 if all(verdicts.settled(*each) for each in ratios):
                     self._alpha = alpha
@@ -88,9 +89,6 @@ class LiveComparison(Run):
                 "Inconclusive means that the data shows neither a change nor its absence. "
                 "Try more time, or a larger threshold."
             )
-
-    def _threshold_of(self, a: Case, b: Case) -> float:
-        return verdicts.threshold_for([a, b], self._threshold)
 
 
 def _judge(comparison: Comparison, ratio: Estimate | None, alpha: float) -> None:

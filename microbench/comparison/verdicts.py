@@ -16,9 +16,9 @@ def share(option: str, given: str | float | None) -> float | None:
         raise InputError(f"{option}: {error}") from None
 
 
-def threshold_for(cases: list[Case], given: float | None) -> float:
+def threshold_for(first: Case, given: float | None) -> float:
     """The change that matters. A suite's threshold counts on side A only, so B can't loosen it."""
-    candidates = cases[0].threshold, given, DEFAULT_THRESHOLD
+    candidates = first.threshold, given, DEFAULT_THRESHOLD
     return next(each for each in candidates if each is not None)
 
 
@@ -27,7 +27,7 @@ def begin(
 ) -> Comparison:
     """A comparison with no ratio yet. It has a reason if it can't have one."""
     sides = {"A": None if a is None else cases[a], "B": None if b is None else cases[b]}
-    chosen = threshold_for([case for case in sides.values() if case], threshold)
+    chosen = threshold_for(next(case for case in sides.values() if case), threshold)
     reasons = [
         f"{side} is {case.status}" if case else f"missing from {side}"
         for side, case in sides.items()

@@ -1,5 +1,6 @@
 """A device's caches: how large they may be, and how to empty them."""
 
+from functools import cache
 from pathlib import Path
 
 import pyopencl as cl
@@ -8,7 +9,6 @@ from microbench.opencl.build import Recipe
 from microbench.opencl.current import opened
 
 MIB = 2**20
-_made: list[tuple[cl.Kernel, cl.Buffer]] = []
 
 
 def cache_bound(device: cl.Device) -> int:
@@ -27,18 +27,17 @@ def cache_bound(device: cl.Device) -> int:
 
 def evict(queue: cl.CommandQueue) -> None:
     """Enqueue a pass over more data than the caches hold."""
-    if not _made:
-        _made.append(_evictor(queue))
-    kernel, filler = _made[0]
+    kernel, filler = _evictor()
     cl.enqueue_nd_range_kernel(queue, kernel, (filler.size // 16,), None)
 
 
-def _evictor(queue: cl.CommandQueue) -> tuple[cl.Kernel, cl.Buffer]:
+@cache
+def _evictor() -> tuple[cl.Kernel, cl.Buffer]:
     device, context = opened().device, opened().context
     size = min(3 * cache_bound(device), device.max_mem_alloc_size // 2) // MIB * MIB
     filler = cl.Buffer(context, cl.mem_flags.READ_WRITE, size)
     program = Recipe(Path(__file__).with_name("evict.cl")).load()
-    cl.Kernel(program, "fill")(queue, (size // 16,), None, filler).wait()
+    cl.Kernel(program, "fill")(cl.CommandQueue(context), (size // 16,), None, filler).wait()
     kernel = cl.Kernel(program, "evict")
     kernel.set_args(filler)
     return kernel, filler

@@ -4,14 +4,14 @@ import hashlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from microbench.opencl.current import opened
-
-_MAPPED: dict[str, NDArray[Any]] = {}
 
 
 def shared_array(key: object, make: Callable[[], NDArray[Any]]) -> NDArray[Any]:
@@ -26,6 +26,9 @@ def shared_array(key: object, make: Callable[[], NDArray[Any]]) -> NDArray[Any]:
             with suppress(OSError):
                 draft.unlink()
             return array
-    if path.name not in _MAPPED:
-        _MAPPED[path.name] = np.asarray(np.load(path, mmap_mode="r"))
-    return _MAPPED[path.name]
+    return _mapped(path)
+
+
+@cache
+def _mapped(path: Path) -> NDArray[Any]:
+    return np.asarray(np.load(path, mmap_mode="r"))

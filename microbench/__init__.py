@@ -1,21 +1,20 @@
 """Microbenchmarks with honest intervals. docs/python.md describes these names.
 
-They are imported on first use, so that workers and `--help` start quickly.
+They are imported on first use, so that workers and `--help` start quickly. The function behind each
+command that a plugin adds is here too.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from microbench.analysis.loading import load as load
-    from microbench.api import ab as ab
-    from microbench.api import export as export
-    from microbench.api import job as job
-    from microbench.api import measure as measure
-    from microbench.api import measure_dispatch as measure_dispatch
-    from microbench.api import run_suite as run_suite
-    from microbench.api import tune as tune
-    from microbench.comparison.saved import compare as compare
+    from microbench.api.measuring import ab as ab
+    from microbench.api.measuring import job as job
+    from microbench.api.measuring import measure as measure
+    from microbench.api.measuring import run_suite as run_suite
+    from microbench.api.results import compare as compare
+    from microbench.api.results import export as export
+    from microbench.api.results import load as load
     from microbench.errors import InputError as InputError
     from microbench.errors import MicrobenchError as MicrobenchError
     from microbench.fixture.base import Fixture as Fixture
@@ -23,33 +22,41 @@ if TYPE_CHECKING:
     from microbench.output.plot import plot as plot
     from microbench.output.report.page import report as report
     from microbench.plan.options import Options as Options
+    from microbench.plugins.hooks import Command as Command
     from microbench.plugins.hooks import hookimpl as hookimpl
     from microbench.result.files import save as save
     from microbench.result.model import Result as Result
 
 _HOMES = {
-    "analysis.loading": ("load",),
-    "api": ("ab", "export", "job", "measure", "measure_dispatch", "run_suite", "tune"),
-    "comparison.saved": ("compare",),
+    "api.measuring": ("ab", "job", "measure", "run_suite"),
+    "api.results": ("compare", "export", "load"),
     "errors": ("InputError", "MicrobenchError"),
     "fixture.base": ("Fixture",),
     "fixture.parameters": ("param",),
     "output.plot": ("plot",),
     "output.report.page": ("report",),
     "plan.options": ("Options",),
-    "plugins.hooks": ("hookimpl",),
+    "plugins.hooks": ("Command", "hookimpl"),
     "result.files": ("save",),
     "result.model": ("Result",),
 }
-__all__ = [name for names in _HOMES.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"microbench.{home}"), name)
+    if name == "__all__":
+        return __dir__()
+    if not name.startswith("_") and (reference := _added().get(name)):
+        return import_module("microbench.plugins.registry").resolve(reference)
     raise AttributeError(f"module 'microbench' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*(name for names in _HOMES.values() for name in names), *_added()]
+
+
+def _added() -> dict[str, str]:
+    commands = import_module("microbench.plugins.registry").Registry().commands.values()
+    return {each.function.partition(":")[2]: each.function for each in commands}

@@ -13,7 +13,7 @@ class InputError(MicrobenchError, ValueError):
 
 
 class NoDeviceError(MicrobenchError):
-    """No OpenCL device works."""
+    """No device works."""
 
 
 class CaseSkipped(Exception):
@@ -22,6 +22,10 @@ class CaseSkipped(Exception):
 
 class CaseFailed(Exception):
     """Raised in a worker: this case failed without harming the process, as a build does."""
+
+
+class WrongOutput(Exception):
+    """Raised in a worker: this case's output is wrong. The message needs no traceback."""
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pytest
 
+from forked_cli import run_forked
 from microbench.analysis.figures import conclude
+from microbench.output.wording import put_in_words
 from microbench.result.model import Case, Process, Result
 
 ROOT = Path(__file__).parents[1]
@@ -21,17 +24,21 @@ QUICKLY = "--processes 1 --iterations 2 --warmup 1"
 
 def cli(line, status=0, env=None, **how):
     """Run the command line. It must exit as expected, and show no traceback of ours."""
-    done = subprocess.run(
-        [*MICROBENCH, *shlex.split(line)],
-        capture_output=True,
-        text=True,
-        env=os.environ | (env or {}),
-        timeout=300,
-        **how,
-    )
+    if env or how:
+        words, variables = [*MICROBENCH, *shlex.split(line)], os.environ | (env or {})
+        done = subprocess.run(
+            words, capture_output=True, text=True, env=variables, timeout=300, **how
+        )
+    else:
+        done = run_forked(shlex.split(line))
     assert done.returncode == status, done.stdout + done.stderr
     assert f'File "{ROOT / "microbench"}' not in done.stdout + done.stderr
     return done
+
+
+def missing(what):
+    """A user's machine may lack it; CI may not."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 def start(line, **how):
@@ -53,6 +60,13 @@ def fixture_file(body, name="bench.py", top=""):
     )
     indented = textwrap.indent(textwrap.dedent(body), "    ")
     return str(write(name, f"{head}{top}\nclass Bench(Fixture):\n{indented}\n"))
+
+
+def install(project):
+    """Build and install a project into a folder. Returns the variables that make it visible."""
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index"]
+    subprocess.run([*pip, "--no-build-isolation", "--target", "site", project], check=True)
+    return {"PYTHONPATH": str(Path("site").resolve())}
 
 
 def wait_until(condition, seconds=60):
@@ -78,6 +92,7 @@ def made_up_case(level=1000.0, seed=0, processes=10, samples=200, arrays=None, *
     visits = [Process({"host": row}, round=index) for index, row in enumerate(arrays)]
     case = Case(**{"fixture": "made-up", "params": {}, "processes": visits} | fields)
     conclude(case)
+    put_in_words(made_up(case))
     return case
 
 

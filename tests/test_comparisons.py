@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from helpers import QUICKLY, cli, fixture_file, made_up, made_up_case, write
+from helpers import cli, fixture_file, made_up, made_up_case, write
 from microbench import InputError, ab, compare, job, load, save
 from microbench.result.model import Case
-from test_kernels import FAULTY
 
 COSTS = """
     cost: float = 100.0
@@ -95,16 +94,6 @@ def test_bad_sides(side, message):
         ab("run bench.py", side)
 
 
-def test_a_kernel_is_verified_against_the_other_side(cpu):
-    write("k.cl", FAULTY)
-    a, b = (f"'kernel k.cl --global 64 -D FAULT={fault}'" for fault in (0, 1))
-    assert "B is wrong" in cli(f"ab {a} {b} --device {cpu} {QUICKLY}", status=1).stdout
-    write("more.cl", FAULTY.replace("*in)", "*in, int n)"))
-    b = "'kernel more.cl --global 64 -D FAULT=1 --arg n=1'"
-    assert "B is wrong" in cli(f"ab {a} {b} --device {cpu} {QUICKLY}", status=1).stdout
-    assert "matches the baseline" in cli(f"ab {a} {a} --device {cpu} {QUICKLY}").stdout
-
-
 def test_suites_as_sides_keep_their_own_thresholds():
     entry = '[[benchmark]]\nname = "{}"\nfixture = "bench.py"\nthreshold = "{}"\n'
     write("s.toml", entry.format("loose", "50%") + entry.format("tight", "1%"))
@@ -122,7 +111,7 @@ def test_a_changed_suite_pairs_only_what_both_have():
 
 
 def test_the_default_budget_stretches_until_many_cases_can_have_verdicts(monkeypatch):
-    monkeypatch.setattr("microbench.comparison.live._ONE_PAIR_SECONDS", 1e-3)
+    monkeypatch.setattr("microbench.engine.paired._ONE_PAIR_SECONDS", 1e-3)
     sides = (f"run bench.py --size 1..20 --cost {cost}" for cost in (100, 200))
     assert {each.verdict for each in ab(*sides).comparisons} == {"slower"}
 

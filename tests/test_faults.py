@@ -90,6 +90,7 @@ def test_children_do_not_outlive_their_worker(detached, then):
 def test_a_case_is_not_blamed_for_what_another_did():
     body = """
         role: str = ""
+        shares_process = True
         def run(self):
             if self.role == "vandal": os.environ["SPOILED"] = "1"
             elif "SPOILED" in os.environ: ctypes.string_at(0)
@@ -201,30 +202,6 @@ def test_a_run_that_measured_nothing_writes_only_to_a_new_path():
     assert Path("old.json").read_text() == "old"
     cli(f"run {file} --json new.json", status=1)
     assert load("new.json").cases[0].reason == "not today"
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        *(
-            f"launch-latency --size {size}"
-            for size in ("0", "-1", "1.5", "1e15", "1..1e15", "9^999")
-        ),
-        "launch-latency --size 1..9999 --arguments 1..999",
-        "launch-latency --iterations 1e12",
-        "kernel k.cl --global 9^9^9",
-        "kernel k.cl --global 0",
-        "kernel k.cl --global 1.5",
-        "kernel k.cl --global 64 -D A=1..9999 -D B=1..9999",
-    ],
-)
-def test_absurd_sizes_are_refused_under_a_cap(line):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
-        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-
-    write("k.cl", "kernel void k() {}")
-    assert cli(line, status=2, preexec_fn=cap, env={"OPENBLAS_NUM_THREADS": "1"}).stderr
 
 
 def test_a_python_that_is_not_one():

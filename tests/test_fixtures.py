@@ -173,15 +173,12 @@ def test_given_counts_are_exact_and_steps_come_in_order():
     assert case.stopped == "count"
 
 
-def test_each_round_is_one_fresh_worker_in_a_seeded_shuffle():
+def test_each_round_is_a_seeded_shuffle():
     def orders():
         measure(Logged, QUICK | {"processes": 4, "seed": 5}, case=range(6))
-        visits = {}
-        for pid, case, step in logged():
-            if step == "setup":
-                visits.setdefault(pid, []).append(case)
+        visits = [case for _, case, step in logged() if step == "setup"]
         Path("log").unlink()
-        return list(visits.values())
+        return [visits[start : start + 6] for start in range(0, 24, 6)]
 
     first = orders()
     assert [sorted(order) for order in first] == [list("012345")] * 4

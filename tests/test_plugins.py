@@ -1,20 +1,11 @@
 """Third-party packages, and microbench as an installed package."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from helpers import EXAMPLES, QUICKLY, ROOT, cli, write
+from helpers import EXAMPLES, QUICKLY, cli, install, write
 from microbench import load
-
-
-def install(project):
-    """Build and install a project into a folder. Returns the variables that make it visible."""
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index"]
-    subprocess.run([*pip, "--no-build-isolation", "--target", "site", project], check=True)
-    return {"PYTHONPATH": str(Path("site").resolve())}
 
 
 def test_the_example_plugin_installs_and_runs():
@@ -27,17 +18,6 @@ def test_the_example_plugin_installs_and_runs():
     assert result.cases[0].processes[0].observed["page_faults"] >= 0
     assert result.rankings[0].command.startswith("microbench checksum --size=1024 --algorithm=")
     cli(f"digest {QUICKLY}", env=env)
-
-
-def test_the_wheel_runs_the_main_job_outside_the_checkout(cpu):
-    env = install(ROOT)
-    tops = {path.name for path in Path("site").iterdir() if "dist-info" not in path.name}
-    assert tops == {"bin", "microbench", "microbench_fixtures"}
-    for kind in ("*.cl", "*.html", "*.toml"):
-        ours = [*(ROOT / "microbench").rglob(kind), *(ROOT / "fixtures").rglob(kind)]
-        assert len(list(Path("site").rglob(kind))) == len(ours)
-    cli(f"launch-latency --size 100 --device {cpu} {QUICKLY} --json r.json", env=env)
-    assert all(env["PYTHONPATH"] in file for file in load("r.json").environment["sources"])
 
 
 @pytest.fixture
@@ -76,7 +56,7 @@ def test_broken_and_clashing_plugins_are_named_and_stop_nothing(troublemaker):
 
 
 def test_an_unknown_name_gets_the_nearest():
-    assert "Did you mean 'launch-latency'" in cli("launch-latancy", status=2).stderr
+    assert "Did you mean 'clock'" in cli("clok", status=2).stderr
 
 
 def test_help_imports_nothing_heavy():

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import made_up_case
-from microbench.comparison.verdicts import verdict
-from microbench.scheduler.stopping import Budget, reason_to_stop
+from microbench.analysis.verdicts import verdict
+from microbench.engine.stopping import Budget, reason_to_stop
 from microbench.stats.estimate import Estimate
 from microbench.stats.line import fit_line
 from microbench.stats.paired import paired_ratio

@@ -1,23 +1,27 @@
-"""A case's figures, and what their patterns mean in plain words."""
-
-from collections.abc import Iterator
+"""A case's figures, and the patterns in its samples that a reader should know of."""
 
 import numpy as np
 
 from microbench.result.model import Case, Counts
-from microbench.result.units import quantity
 from microbench.stats import patterns
 from microbench.stats.summary import summarise
 
-BETWEEN = "between processes"
+BETWEEN_PROCESSES = ("two-states-between", "drift-between", "slow-drift")
+"""The kinds of notice that are about the machine, whose effect paired rounds cancel."""
+_WAIT_NANOSECONDS, _WAIT_FACTOR = 500_000, 4
+"""Launching and waiting can explain a host time up to this, plus so many times the device's."""
 
 
 def conclude(case: Case) -> None:
-    """Fill in the metrics, counts, rates and warnings of a case from its samples."""
+    """Fill in the metrics, counts, rates and notices of a case from its samples."""
     if case.status == "ok" and not case.processes:
         case.status, case.reason = "skipped", "the run ended before it was measured"
+    elif case.status == "ok" and not case.by_process():
+        case.status = "failed"
+        case.reason = f"it is ranked on {case.ranked_on}, and every reading of that was missing"
     if case.status != "ok":
         return
+    left_out = {}
     for metric in dict.fromkeys(name for process in case.processes for name in process.samples):
         samples = case.by_process(metric)
         kept = sum(map(len, samples))
@@ -26,61 +30,28 @@ def conclude(case: Case) -> None:
         if samples:
             case.metrics[metric] = summarise(samples)
         if discarded:
-            case.warn(
-                f"{discarded:,} of {kept + discarded:,} readings of {metric} were left out: they "
-                "were missing, or came from stamps that were zero, reversed or at odds with the "
-                "host's clock."
-            )
-    if case.p50.value > 0:
+            left_out[metric] = [discarded, kept + discarded]
+    if left_out:
+        case.warn("left-out", counts=left_out)
+    if case.is_timed and case.p50.value > 0:
         case.rates = {name: case.p50.rate(amount) for name, amount in case.work.items()}
-    if "device" in case.metrics:
+    if case.device and "device" in case.metrics:
         host, device = (case.metrics[name]["p50"].value for name in ("host", "device"))
-        if host > 500_000 + 4 * device:
-            case.warn(
-                f"Device time is far below host time: {quantity(device)} of {quantity(host)}. "
-                "Check that run returns the event of every command."
-            )
-    for text in _patterns(case):
-        case.warn(text)
+        if host > _WAIT_NANOSECONDS + _WAIT_FACTOR * device:
+            case.warn("device-far-below-host", device=device, host=host)
+    _note_patterns(case)
 
 
-def _patterns(case: Case) -> Iterator[str]:
+def _note_patterns(case: Case) -> None:
     processes, unit = case.by_process(), case.unit(case.ranked_on)
-    medians = np.array(list(case.round_medians().values()))
-
-    def levels(states: tuple[float, float, float]) -> str:
-        low, high, share = states
-        return (
-            f"about {quantity(low, unit)} ({1 - share:.0%}) or {quantity(high, unit)} ({share:.0%})"
-        )
-
+    medians = np.array(list(case.by_round().values()))
     if states := patterns.two_states(medians):
-        yield (
-            f"Two states {BETWEEN}: they ran at {levels(states)}. p50 depends on the mix, "
-            "so another run may land on either; compare with `microbench ab`."
-        )
+        case.warn("two-states-between", states=list(states), unit=unit)
     if change := patterns.drift_between(medians):
-        yield (
-            f"Drift {BETWEEN}: later ones were {_faster_or_slower(change)}. The machine "
-            "changed during the run, so a later run may fall outside this interval."
-        )
+        case.warn("drift-between", change=change)
     elif correlation := patterns.neighbour_correlation(medians):
-        yield (
-            f"Slow drift {BETWEEN}: neighbours ran alike (correlation {correlation:.2f}). "
-            "The interval is widened for it, but may still be too narrow; try a longer --max-time."
-        )
+        case.warn("slow-drift", correlation=correlation)
     if change := patterns.drift_within(processes):
-        advice = "try a larger --warmup" if change < 0 else "look for state that builds up, or heat"
-        yield (
-            f"Drift within processes: iterations became {_faster_or_slower(change)}. The figures "
-            f"depend on how long each process runs; {advice}."
-        )
+        case.warn("drift-within", change=change)
     elif states := patterns.two_states_within(processes):
-        yield (
-            f"Two states within processes: iterations took {levels(states)}. p50 shows only one "
-            "of them; the mean gives the cost over many iterations."
-        )
-
-
-def _faster_or_slower(change: float) -> str:
-    return f"{abs(change):.0%} {'slower' if change > 0 else 'faster'}"
+        case.warn("two-states-within", states=list(states), unit=unit)

@@ -4,7 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from microbench.result.model import Case, Figure
 from microbench.stats.estimate import Floats
+
+
+def common_figure(cases: Iterable[Case]) -> Figure:
+    """What to judge cases on. Batching moves p50 towards the mean, and leaves the mean alone."""
+    return "p50" if len({case.batch for case in cases}) == 1 else "mean"
 
 
 def side_by_side(series: Iterable[dict[int, float]]) -> Floats:

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from microbench.cli.measuring import carry_out, shared_bench
+import microbench
+from microbench.cli.measuring import measure_and_show, with_parameters
 from microbench.cli.presenting import Presenter, refuse_overwriting
-from microbench.commands.options import Values, also, output_options, runner_options, settings_in
 from microbench.errors import InputError
 from microbench.plan.options import Options
+from microbench.plan.words import Values, options_in, output_parameters, parameters_of
 
 if TYPE_CHECKING:
     from microbench.result.model import Result
@@ -26,7 +27,7 @@ def _gate_options() -> list[click.Parameter]:
     ]
 
 
-@also(_gate_options, runner_options, output_options)
+@with_parameters(*_gate_options(), *parameters_of(Options), *output_parameters())
 @click.command()
 @click.argument("sides", nargs=-1, required=True, metavar='"COMMAND A" "COMMAND B"...')
 def ab(sides: tuple[str, ...], **values: Any) -> int:
@@ -36,18 +37,17 @@ def ab(sides: tuple[str, ...], **values: Any) -> int:
     differ in anything, including --device and --python. The ratio is B over A.
 
     \b
-      microbench ab "launch-latency --size 100" "launch-latency --size 110"
+      microbench ab "run bench.py --size 100" "run bench.py --size 110"
       microbench ab "run old/bench.py" "run new/bench.py" --fail-slower 5%
     """
-    from microbench.commands.sides import side_jobs
-    from microbench.comparison.live import LiveComparison
+    options, threshold = options_in(values), _threshold(values)
+    result = measure_and_show(
+        lambda: microbench.ab(*sides, options=options, threshold=threshold), values
+    )
+    return _status(result, values)
 
-    options, threshold = Options(**settings_in(values)), _threshold(values)
-    run = LiveComparison(side_jobs(sides, options, shared_bench()), options, threshold)
-    return _status(carry_out(run, values), values)
 
-
-@also(_gate_options, output_options)
+@with_parameters(*_gate_options(), *output_parameters())
 @click.command()
 @click.argument("baselines", nargs=-1, required=True, metavar="OLD.json...")
 @click.argument("new", metavar="NEW.json")
@@ -63,23 +63,22 @@ def compare(baselines: tuple[str, ...], new: str, **values: Any) -> int:
 
     Separate runs can't cancel drift, so this tells less than `microbench ab` does.
     """
-    from microbench.comparison.saved import compare
     from microbench.plugins.registry import Registry
-    from microbench.result.files import check_writable, save
+    from microbench.result.files import check_writable
 
     presenter = Presenter(Registry(), values)
     refuse_overwriting(values["json"], [*baselines, new])
     if values["json"]:
         check_writable(values["json"])
-    result = compare(baselines, new, _threshold(values), values["noise"])
+    result = microbench.compare(baselines, new, _threshold(values), values["noise"])
     presenter.present(result)
     if values["json"]:
-        save(result, values["json"])
+        microbench.save(result, values["json"])
     return _status(result, values)
 
 
 def _threshold(values: Values) -> str | None:
-    from microbench.comparison.verdicts import share
+    from microbench.analysis.verdicts import share
 
     if values["threshold"] and values["fail_slower"]:
         raise InputError("--fail-slower sets the threshold, so leave out --threshold.")

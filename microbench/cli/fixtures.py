@@ -2,22 +2,22 @@
 
 import click
 
-from microbench.cli.measuring import carry_out, shared_bench
-from microbench.commands.options import PASS_ON
+import microbench
+from microbench.cli.measuring import exit_status, measure_and_show, shared_workspace
+from microbench.cli.presenting import warn
 from microbench.errors import unknown
 from microbench.plan.options import Options
+from microbench.plan.words import PASS_ON
 
 
-def by_name(name: str) -> click.Command:
-    """The command that measures a registered fixture."""
-    from microbench.plugins.registry import COMMANDS
+def by_name(name: str, commands: list[str]) -> click.Command:
+    """The command that measures a registered fixture, or one that is named with its place."""
+    from microbench.plan.targets import split_file
 
-    fixtures = shared_bench().registry.fixtures
-    if name not in fixtures and ".py" not in name:
-        from microbench.cli.presenting import warn
-
-        warn(shared_bench().registry.problems)
-        raise unknown("fixture or command", name, [*fixtures, *COMMANDS])
+    registry = shared_workspace().registry
+    if name not in registry.fixtures and not split_file(name):
+        warn(registry.problems)
+        raise unknown("fixture or command", name, [*registry.fixtures, *commands])
 
     @click.command(name, context_settings=PASS_ON)
     @click.pass_context
@@ -39,8 +39,8 @@ def run(fixture: str, arguments: tuple[str, ...]) -> int:
 
 
 def _measure(fixture: str, arguments: list[str], title: str) -> int:
-    from microbench.commands.fixture import parse_fixture
-    from microbench.runner.run import Run
+    from microbench.engine.fixture_words import parse_fixture
 
-    job, values = parse_fixture(fixture, arguments, title, Options(), shared_bench())
-    return 0 if carry_out(Run([job], job.options), values).ok else 1
+    job, values = parse_fixture(fixture, arguments, title, Options(), shared_workspace())
+    result = measure_and_show(lambda: microbench.measure(fixture, job.options, **job.given), values)
+    return exit_status(result)

@@ -2,18 +2,18 @@
 
 import click
 
+from microbench.cli.measuring import shared_workspace
 from microbench.cli.presenting import emit, warn
 
 
 @click.command("list")
 def list_fixtures() -> None:
     """List the installed fixtures."""
-    from microbench.plugins.registry import Registry
-    from microbench.scheduler.inspection import describe_all
+    from microbench.engine.inspection import describe_all
     from microbench.worker.protocol import Failure
 
-    registry = Registry()
-    described = describe_all(registry)
+    workspace = shared_workspace()
+    described = describe_all(workspace)
     width = max(map(len, described), default=0)
     problems = []
     for name, answer in sorted(described.items()):
@@ -22,4 +22,4 @@ def list_fixtures() -> None:
         else:
             summary = " ".join(answer.doc.partition("\n\n")[0].split())
             emit(f"{name:{width}}  {summary}".rstrip() + "\n")
-    warn(registry.problems + problems)
+    warn(workspace.registry.problems + problems)

@@ -1,55 +1,78 @@
 """`microbench devices` and `microbench doctor`."""
 
 import textwrap
+from typing import TYPE_CHECKING
 
 import click
 
-from microbench.cli.measuring import shared_bench
+from microbench.cli.measuring import shared_workspace
 from microbench.cli.presenting import emit
 from microbench.errors import NoDeviceError
+
+if TYPE_CHECKING:
+    from microbench.plugins.backend import Probed
 
 
 @click.command()
 def devices() -> None:
-    """List the OpenCL devices, and whether each works."""
-    from microbench.devices.selection import gist, no_device, survey
+    """List each back end's devices, and whether each works."""
+    from microbench.engine.devices import no_device
     from microbench.output.text import columns
-    from microbench.plan.host import Host
 
-    probed = survey(shared_bench().pool, Host())
-    working = [each.device for each in probed if not each.problem]
-    if not working:
-        raise no_device(probed)
-    rows = []
-    for each in sorted(probed, key=lambda each: each.device.index):
-        device = each.device
-        state = "works, and is the best" if device is working[0] else "works"
-        size = f"{device.compute_units} units, {device.memory / 2**30:.1f} GiB"
-        driver = f"{device.platform}, {device.driver}"
-        row = [str(device.index), device.kind, device.name, driver, size]
-        rows.append([*row, f"broken: {gist(each.problem)}" if each.problem else state])
-    emit(columns(rows, ["index", "kind", "device", "driver", "size", "state"]) + "\n")
+    registry, rows, lacking = shared_workspace().registry, [], []
+    for name in registry.backends:
+        try:
+            probed = _survey(name)
+            if all(each.problem for each in probed):
+                raise NoDeviceError(no_device(registry.backend(name), probed))
+            rows += [[name, *row] for row in _rows(probed)]
+        except NoDeviceError as error:
+            lacking.append(str(error))
+    if not rows:
+        raise NoDeviceError("\n".join(lacking) or "No installed plugin offers a back end.")
+    headers = ["back end", "index", "kind", "device", "driver", "size", "state"]
+    first = int(len(registry.backends) == 1)
+    emit(columns([row[first:] for row in rows], headers[first:]) + "\n")
+    for text in lacking:
+        click.echo(text, err=True)
 
 
 @click.command()
 def doctor() -> int:
     """Check drivers, clocks and noise, and say how to mend each."""
-    from microbench.devices.doctor import Check, driver_checks, noise_checks
-    from microbench.devices.selection import remedy, survey
-    from microbench.plan.host import Host
+    from microbench.engine.doctor import device_checks, noise_checks
+    from microbench.plugins.backend import Diagnosis
 
-    bench = shared_bench()
-    try:
-        checks = list(driver_checks(survey(bench.pool, Host())))
-    except NoDeviceError as error:
-        checks = [Check("problem", str(error), f"Remove the driver at fault. {remedy()}")]
+    registry, checks = shared_workspace().registry, []
+    for name in registry.backends:
+        backend = registry.backend(name)
+        try:
+            checks += list(device_checks(backend, _survey(name)))
+        except NoDeviceError as error:
+            fix = f"Remove the driver at fault. {backend.remedy()}"
+            checks.append(Diagnosis("problem", str(error), fix))
     checks += noise_checks()
-    bench.registry.fixtures  # noqa: B018 (reading them finds clashes of names)
-    checks += [
-        Check("warning", text, "Upgrade or uninstall it.") for text in bench.registry.problems
-    ]
+    registry.fixtures  # noqa: B018 (reading them finds clashes of names)
+    checks += [Diagnosis("warning", text, "Upgrade or uninstall it.") for text in registry.problems]
     for check in checks:
         emit(f"{check.level:8} {check.text}\n")
         if check.fix:
             emit(textwrap.indent(f"Fix: {check.fix}", " " * 9) + "\n")
     return int(any(check.level == "problem" for check in checks))
+
+
+def _survey(backend: str) -> "list[Probed]":
+    from microbench.engine.devices import survey
+
+    workspace = shared_workspace()
+    return survey(workspace.pool, workspace.registry, backend)
+
+
+def _rows(probed: "list[Probed]") -> list[list[str]]:
+    best, rows = next(each for each in probed if not each.problem), []
+    for each in sorted(probed, key=lambda each: each.device.index):
+        device, state = each.device, "works, and is the best" if each is best else "works"
+        size = f"{device.compute_units} units, {device.memory / 2**30:.1f} GiB"
+        row = [str(device.index), device.kind, device.name, f"{device.platform}, {device.driver}"]
+        rows.append([*row, size, f"broken: {each.cause}" if each.problem else state])
+    return rows

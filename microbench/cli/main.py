@@ -5,20 +5,22 @@ import os
 import pkgutil
 import signal
 import sys
-from typing import NoReturn
+from functools import cached_property
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from microbench.commands.options import CONTEXT
 from microbench.errors import InputError, MicrobenchError
+from microbench.plan.words import CONTEXT
+
+if TYPE_CHECKING:
+    from microbench.plugins.hooks import Command
 
 _COMMANDS = {
     "ab": "comparing:ab",
     "compare": "comparing:compare",
     "devices": "machine:devices",
-    "dispatch": "dispatch:dispatch",
     "doctor": "machine:doctor",
-    "kernel": "kernel:kernel",
     "list": "listing:list_fixtures",
     "report": "results:report",
     "run": "fixtures:run",
@@ -29,15 +31,24 @@ _COMMANDS = {
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return sorted([*_COMMANDS, *self._added])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name in _COMMANDS:
             command: click.Command = pkgutil.resolve_name(f"microbench.cli.{_COMMANDS[cmd_name]}")
             return command
+        from microbench.cli.added import Added
         from microbench.cli.fixtures import by_name
 
-        return by_name(cmd_name)
+        if cmd_name in self._added:
+            return Added(cmd_name, self._added[cmd_name])
+        return by_name(cmd_name, self.list_commands(ctx))
+
+    @cached_property
+    def _added(self) -> "dict[str, Command]":
+        from microbench.plugins.registry import Registry
+
+        return Registry().commands
 
 
 @click.group(
@@ -47,11 +58,12 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="microbench-cl", prog_name="microbench")
 def cli() -> None:
-    """Time Python code and OpenCL kernels, with intervals that come from fresh processes.
+    """Time Python code and work on devices, with intervals that come from fresh processes.
 
     \b
-      microbench launch-latency --size 100      measure a fixture; `list` names them all
-      microbench launch-latency --help          its parameters, and the runner's options
+      microbench run bench.py --size 100     measure a fixture of your own
+      microbench NAME                        measure an installed one; `list` names them all
+      microbench NAME --help                 its parameters, and the runner's options
     """
 
 

@@ -2,49 +2,66 @@
 
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
 from microbench.cli.presenting import Presenter, refuse_overwriting
-from microbench.commands.options import Values
+from microbench.plan.words import Values
 
 if TYPE_CHECKING:
-    from microbench.jobs.base import Bench
+    from microbench.engine.workspace import Listener, Workspace
     from microbench.result.model import Result
-    from microbench.runner.run import Run
-    from microbench.scheduler.session import Listener
+
+_REDRAW_SECONDS = 0.1
 
 
-def shared_bench() -> "Bench":
-    """The one bench of this command, opened on first use and closed when the command ends."""
-    from microbench.jobs.base import workbench
+def with_parameters(*shared: click.Parameter) -> Callable[[click.Command], click.Command]:
+    """A decorator that adds shared parameters to a command."""
+
+    def add(command: click.Command) -> click.Command:
+        command.params += shared
+        return command
+
+    return add
+
+
+def shared_workspace() -> "Workspace":
+    """The one workspace of this command, opened on first use and closed when the command ends."""
+    from microbench.engine.workspace import open_workspace
 
     root = click.get_current_context().find_root()
     if root.obj is None:
-        root.obj = root.with_resource(workbench())
-    bench: Bench = root.obj
-    return bench
+        root.obj = root.with_resource(open_workspace())
+    workspace: Workspace = root.obj
+    return workspace
 
 
-def carry_out(run: "Run", values: Values) -> "Result":
-    """Execute a run and show its result, also when it is interrupted or can't be saved."""
-    from microbench.runner.run import Interrupted, execute
-    from microbench.runner.saving import SaveError
+def measure_and_show(call: "Callable[[], Result]", values: Values) -> "Result":
+    """Call the Python API and show its result, also when it is interrupted or can't be saved."""
+    from microbench.engine.run import Interrupted
+    from microbench.engine.saving import SaveError
 
-    bench = shared_bench()
-    presenter = Presenter(bench.registry, values)
-    refuse_overwriting(values.get("_plot"), [str(run.options.json)])
+    workspace = shared_workspace()
+    workspace.command = shlex.join(["microbench", *sys.argv[1:]])
+    presenter = Presenter(workspace.registry, values)
+    refuse_overwriting(values.get("_plot"), [str(values["json"])])
     try:
         with _progress() as listener:
-            result = execute(run, bench, shlex.join(["microbench", *sys.argv[1:]]), listener)
+            workspace.progress = listener or workspace.progress
+            result = call()
     except (Interrupted, SaveError) as unfinished:
         presenter.present(unfinished.result)
         raise
     presenter.present(result)
     return result
+
+
+def exit_status(result: "Result") -> int:
+    """0, or 1 where a case went wrong or nothing was measured."""
+    return 0 if result.ok else 1
 
 
 @contextmanager
@@ -65,7 +82,7 @@ def _progress() -> "Iterator[Listener | None]":
 
         def listen(title: str, share: float) -> None:
             nonlocal drawn
-            if monotonic() - drawn > 0.1:
+            if monotonic() - drawn > _REDRAW_SECONDS:
                 bar.update(
                     task, description=title, completed=min(share, 0.99), total=1, refresh=True
                 )

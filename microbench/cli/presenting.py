@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from microbench.commands.options import Values
 from microbench.errors import InputError, MicrobenchError
+from microbench.plan.words import Values
 
 if TYPE_CHECKING:
     from microbench.plugins.registry import Registry

@@ -4,19 +4,20 @@ from typing import Any
 
 import click
 
+import microbench
+from microbench.cli.measuring import with_parameters
 from microbench.cli.presenting import Presenter, refuse_overwriting
-from microbench.commands.options import also, output_options
+from microbench.plan.words import output_parameters
 
 
-@also(output_options)
+@with_parameters(*output_parameters())
 @click.command()
 @click.argument("file", metavar="RESULT.json")
 def show(file: str, **values: Any) -> None:
     """Show a saved result, or export it to another format."""
-    from microbench.analysis.loading import load
     from microbench.plugins.registry import Registry
 
-    Presenter(Registry(), values).present(load(file))
+    Presenter(Registry(), values).present(microbench.load(file))
 
 
 @click.command()
@@ -24,9 +25,6 @@ def show(file: str, **values: Any) -> None:
 @click.option("-o", "--output", default="report.html", show_default=True, metavar="FILE")
 def report(files: tuple[str, ...], output: str) -> None:
     """Write one offline HTML page from saved results."""
-    from microbench.analysis.loading import load
-    from microbench.output.report.page import report
-
     refuse_overwriting(output, files)
-    report({file: load(file) for file in files}, output)
+    microbench.report({file: microbench.load(file) for file in files}, output)
     click.echo(f"Wrote {output}", err=True)

@@ -4,26 +4,20 @@ from typing import Any
 
 import click
 
-from microbench.cli.measuring import carry_out
-from microbench.commands.options import (
-    also,
-    output_options,
-    runner_options,
-    settings_in,
-    suite_options,
-)
+import microbench
+from microbench.cli.measuring import exit_status, measure_and_show, with_parameters
 from microbench.plan.options import Options
+from microbench.plan.words import options_in, output_parameters, parameters_of, suite_parameters
 
 
-@also(suite_options, runner_options, output_options)
+@with_parameters(*suite_parameters(), *parameters_of(Options), *output_parameters())
 @click.command()
 def suite(file: str, filters: tuple[str, ...], **values: Any) -> int:
     """Measure the benchmarks in a TOML file, interleaved.
 
-    `microbench suite device` runs the built-in suite, which describes a device in about a minute.
+    In place of a file, give the name of a suite that a plugin offers.
     """
-    from microbench.runner.run import Run
-    from microbench.suite.reading import read_suite
-
-    found = read_suite(file, Options(**settings_in(values)), filters)
-    return 0 if carry_out(Run(found.jobs, found.options), values).ok else 1
+    options = options_in(values)
+    return exit_status(
+        measure_and_show(lambda: microbench.run_suite(file, options, filters), values)
+    )

@@ -13,19 +13,19 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from microbench.errors import CaseFailed
-from microbench.fixture.sources import hashes, read_source
+from microbench.extension import CaseFailed
 from microbench.opencl.current import opened
 from microbench.opencl.limits import check_local_memory
-from microbench.worker.protocol import WORKER_MARK
+from microbench.opencl.sources import hashes, read_source
 
 _MAIN = "microbench_main.cl"
 _MOST_RECENT = 64
+"""Programs that a worker keeps: enough for a sweep of sizes, with memory bounded in a search."""
 _recent: dict[Path, cl.Program] = {}
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Build:
     """All that decides what a program is."""
 
     file: Path
@@ -96,8 +96,7 @@ class Recipe:
 
     def _binary(self) -> Path:
         # Variables can steer a compiler, and the sides of a comparison may differ in them.
-        variables = (item for item in os.environ.items() if item[0] != WORKER_MARK)
-        key = opened().info.title, self.line, self.sources, sorted(variables)
+        key = opened().info.title, self.line, self.sources, sorted(os.environ.items())
         return opened().scratch / _sha(str(key))
 
     def _explain(self, message: str, links: dict[Path, Path], prelude_lines: int) -> str:

@@ -5,10 +5,14 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from microbench.opencl.build import Recipe
+from microbench.opencl.build import Build
 from microbench.opencl.current import opened
 
 MIB = 2**20
+_CPU_CACHE, _GPU_CACHE = 32 * MIB, 128 * MIB
+"""A server's L3 where the system does not say, and more than any GPU's L2."""
+_EVICTION_FACTOR = 3
+"""Caches do not replace strictly the oldest line, so one pass of their own size leaves some."""
 
 
 def cache_bound(device: cl.Device) -> int:
@@ -21,8 +25,8 @@ def cache_bound(device: cl.Device) -> int:
     if device.type & cl.device_type.CPU:
         files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
         sizes = [int(file.read_text().strip().removesuffix("K")) * 1024 for file in files]
-        return max(reported, *sizes or [32 * MIB])
-    return max(reported, 128 * MIB)
+        return max(reported, *sizes or [_CPU_CACHE])
+    return max(reported, _GPU_CACHE)
 
 
 def evict(queue: cl.CommandQueue) -> None:
@@ -34,9 +38,9 @@ def evict(queue: cl.CommandQueue) -> None:
 @cache
 def _evictor() -> tuple[cl.Kernel, cl.Buffer]:
     device, context = opened().device, opened().context
-    size = min(3 * cache_bound(device), device.max_mem_alloc_size // 2) // MIB * MIB
+    size = min(_EVICTION_FACTOR * cache_bound(device), device.max_mem_alloc_size // 2) // MIB * MIB
     filler = cl.Buffer(context, cl.mem_flags.READ_WRITE, size)
-    program = Recipe(Path(__file__).with_name("evict.cl")).load()
+    program = Build(Path(__file__).with_name("evict.cl")).load()
     cl.Kernel(program, "fill")(cl.CommandQueue(context), (size // 16,), None, filler).wait()
     kernel = cl.Kernel(program, "evict")
     kernel.set_args(filler)

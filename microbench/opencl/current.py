@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from microbench.errors import MicrobenchError
+from microbench import MicrobenchError
+from microbench.extension import Device
 from microbench.opencl.discovery import devices_by_platform
-from microbench.worker.device import Device
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,15 @@ class Opened:
 _opened: Opened | None = None
 
 
-def open_device(info: Device, scratch: str) -> Opened:
+def open_device(info: Device, scratch: Path) -> None:
     """Make a device the current one."""
     global _opened
-    device = devices_by_platform()[info.platform_index][info.index_in_platform]
+    device = devices_by_platform()[info.address[0]][info.address[1]]
     if device.name.strip() != info.name:
         raise MicrobenchError(f"Device {info.index} is no longer {info.name}, but {device.name}.")
-    _opened = Opened(info, device, cl.Context([device]), Path(scratch))
-    return _opened
+    # pyopencl's caches miss edits to headers, and fail in a read-only home. Build keeps binaries.
+    vars(cl)["_PYOPENCL_NO_CACHE"] = True
+    _opened = Opened(info, device, cl.Context([device]), scratch)
 
 
 def opened() -> Opened:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from microbench.worker.device import Device
+from microbench.extension import Device
 
 _KINDS = {
     cl.device_type.GPU: "gpu",
@@ -39,8 +39,7 @@ def describe_devices() -> list[Device]:
             found.append(
                 Device(
                     index=len(found),
-                    platform_index=platform_index,
-                    index_in_platform=position,
+                    address=(platform_index, position),
                     name=device.name.strip(),
                     kind=kind,
                     platform=device.platform.name.strip(),

@@ -1,9 +1,8 @@
 """The base class of fixtures that use an OpenCL device."""
 
+import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import count
+from collections.abc import Callable, Mapping, Sequence
 from math import prod
 from pathlib import Path
 from typing import Any, ClassVar, cast
@@ -12,20 +11,18 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
-from microbench.errors import CaseFailed
-from microbench.fixture.base import Fixture
-from microbench.fixture.loop import Sampler, Samples, sampler
-from microbench.fixture.parameters import param
-from microbench.opencl import caches, limits, queues
-from microbench.opencl.build import Recipe
+from microbench.extension import CaseFailed, DeviceFixture
+from microbench.opencl import caches, limits
+from microbench.opencl.build import Build
 from microbench.opencl.current import opened
 from microbench.opencl.sharing import shared_array
-from microbench.opencl.stamps import Stamps, busy_time
+from microbench.opencl.stamps import Stamps
+from microbench.opencl.work import Work
 
 _REFUSALS = (cl.status_code.INVALID_WORK_GROUP_SIZE, cl.status_code.OUT_OF_RESOURCES)
 
 
-class OpenCLFixture(Fixture):
+class OpenCLFixture(DeviceFixture):
     """A fixture with a device, a context and a queue.
 
     `run` enqueues work on `self.queue` and returns its event or events. Host time runs from an
@@ -33,16 +30,12 @@ class OpenCLFixture(Fixture):
     `self.queue` is a profiling queue, so look the queue up in `run` and do not keep a copy.
     """
 
-    cold: bool = param(False, help="Evict the device's caches before every iteration.")
-
-    ranked_on: ClassVar[str] = "device"
-    """Set it to "host" to measure dispatch. There is then no second pass."""
+    runs_on: ClassVar[str] = "opencl"
 
     device: cl.Device
     context: cl.Context
     queue: cl.CommandQueue
-
-    _needs_device = True
+    _opencl: Work
 
     def build(
         self,
@@ -52,13 +45,9 @@ class OpenCLFixture(Fixture):
         include: Sequence[Path] = (),
         options: Sequence[str] = (),
     ) -> cl.Program:
-        """Build a .cl file. A relative path starts at the folder of the code that calls this."""
-        caller = Path(sys._getframe(1).f_code.co_filename)
-        path = (caller.parent if caller.is_file() else Path()) / file
-        if not path.is_file():
-            raise CaseFailed(f"{path}: no such file")
-        recipe = Recipe(path, defines or {}, [Path(folder) for folder in include], list(options))
-        return self._load(recipe)
+        """Build a .cl file. A relative path starts at the folder of the fixture's Python file."""
+        path, folders = _source_file(type(self), file), [Path(folder) for folder in include]
+        return self._opencl.load(Build(path, defines or {}, folders, list(options)))
 
     def new_queue(self, *, profiling: bool = False, out_of_order: bool = False) -> cl.CommandQueue:
         """A further queue, which is drained and waited for like `self.queue`."""
@@ -68,8 +57,10 @@ class OpenCLFixture(Fixture):
             if not self.device.queue_properties & flags.OUT_OF_ORDER_EXEC_MODE_ENABLE:
                 self.skip("the device has no out-of-order queues")
             properties |= flags.OUT_OF_ORDER_EXEC_MODE_ENABLE
-        self._queues.append(cl.CommandQueue(self.context, self.device, cast(Any, properties)))
-        return self._queues[-1]
+        self._opencl.queues.append(
+            cl.CommandQueue(self.context, self.device, cast(Any, properties))
+        )
+        return self._opencl.queues[-1]
 
     def require_memory(self, *sizes: int) -> None:
         """Skip unless buffers of these sizes in bytes fit. Call it before making their data."""
@@ -121,7 +112,7 @@ class OpenCLFixture(Fixture):
         kernel.set_args(*arguments)
         local = local or limits.required_group(self.device, kernel)[: len(size)] or None
         limits.check_launch(self.device, kernel, size, local)
-        self._held.append(arguments)  # A kernel does not keep its buffers alive.
+        self._opencl.held.append(arguments)
         whole, group = tuple(size), tuple(local) if local else None
         enqueue = cl.enqueue_nd_range_kernel
 
@@ -142,91 +133,36 @@ class OpenCLFixture(Fixture):
         """Say in the result whether a working set of this many bytes could have stayed in cache."""
         if self.cold:
             self.note("The caches were evicted before every iteration.")
-        elif size <= 2 * caches.cache_bound(self.device):
+        elif size <= 2 * caches.cache_bound(self.device):  # Up to there, a part stays in.
             self.note("The data may have stayed in cache, at least in part; --cold evicts it.")
         else:
             self.note("The data is too large to have stayed in cache.")
 
     def wait(self, events: Any) -> None:
         """Wait for what `run` enqueued. It is timed. Override it only to wait in another way."""
-        self._drain()
+        self._opencl.wait_for_all(events)
 
     def stamps(self, event: cl.Event) -> Stamps:
         """A profiled event's stamps; all zero where the device's clock failed its check."""
         return Stamps.of(event) if opened().info.clock_is_sound else Stamps(0, 0, 0, 0)
 
-    def _open(self) -> None:
-        self.device, self.context = opened().device, opened().context
-        self._queues: list[cl.CommandQueue] = []
-        self._held: list[object] = []
-        self._events: Any = None
-        self.queue = self.new_queue()
 
-    def _load(self, recipe: Recipe) -> cl.Program:
-        self._remarks.builds.append(recipe.line)
-        self._remarks.sources |= recipe.sources
-        return recipe.load()
-
-    def _may_batch(self) -> bool:
-        return False
-
-    def _samplers(self) -> Iterator[Sampler]:
-        yield sampler(self._timed(), self._before(), self._own_metrics())
-        self._drain()  # A fixture with its own `wait` may have left work behind.
-        if isinstance(self._events, Iterator):
-            raise CaseFailed("run returned an iterator, which may not have run; return a list")
-        if self.ranked_on != "device" or not _as_list(self._events):
-            return
-        plain, self.queue = self.queue, self.new_queue(profiling=True)
-        sample = sampler(self._timed(), self._before(), self._device_time)
-        yield partial(_device_only, sample)
-        self.queue = plain
-
-    def _drain(self) -> None:
-        for queue in self._queues:
-            queue.finish()
-
-    def _timed(self) -> Callable[[], None]:
-        run, wait = self.run, self.wait
-
-        def timed() -> None:
-            self._events = events = run()
-            wait(events)
-
-        return timed
-
-    def _before(self) -> Callable[[], None]:
-        reset, calls = self._own("reset"), count()
-
-        def before() -> None:
-            if next(calls) < 2:  # After setup, and again after the first iteration.
-                self._queues += {*queues.held_by(vars(self))} - {*self._queues}
-            self._events = None  # Release them here, not inside the timed region.
-            if reset:
-                reset()
-            if self.cold:
-                caches.evict(self.queue)
-            self._drain()
-
-        return before
-
-    def _device_time(self, host: int) -> dict[str, float]:
-        try:
-            return {"device": busy_time([self.stamps(e) for e in _as_list(self._events)], host)}
-        except cl.Error:
-            self._remarks.warnings[:] = [
-                "No device time: run must look self.queue up each time it is called. For a "
-                "pyopencl array, use array.with_queue(self.queue)."
-            ]
-            return {}
+def _source_file(cls: type, file: str | Path) -> Path:
+    """The file beside the nearest class that has one. Classes that define `setup` come first."""
+    owners = [each for each in cls.__mro__ if each not in OpenCLFixture.__mro__]
+    places = [(owner, folder / file) for owner in owners for folder in _folders_of(owner)]
+    found = [(owner, path) for owner, path in places if path.is_file()]
+    if not found:
+        raise CaseFailed(f"{places[0][1]}: no such file")
+    nearest, *others = [path for owner, path in found if "setup" in vars(owner)] or [found[0][1]]
+    for other in others:
+        if not nearest.samefile(other):
+            raise CaseFailed(f"{file} could be {nearest} or {other}: give build the whole path")
+    return nearest
 
 
-def _as_list(events: Any) -> list[cl.Event]:
-    if isinstance(events, list | tuple):
-        return [event for each in events for event in _as_list(each)]
-    return [events] if isinstance(events, cl.Event) else []
-
-
-def _device_only(sample: Sampler, count: int, batch: int) -> Samples:
-    """Host time on a profiling queue includes the cost of profiling, so it is not kept."""
-    return {name: row for name, row in sample(count, batch).items() if name == "device"}
+def _folders_of(cls: type) -> list[Path]:
+    """Where a class's methods were written. One from a notebook has the working folder."""
+    methods = (inspect.unwrap(each) for each in vars(cls).values() if inspect.isfunction(each))
+    files = {Path(each.__code__.co_filename) for each in methods if inspect.isfunction(each)}
+    return sorted(file.parent for file in files if file.is_file()) or [Path()] * bool(files)

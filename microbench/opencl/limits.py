@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pyopencl as cl
 
-from microbench.errors import CaseSkipped
+from microbench.extension import CaseSkipped
 
 
 def check_memory(device: cl.Device, sizes: Sequence[int]) -> None:

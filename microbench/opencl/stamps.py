@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import pyopencl as cl
 
+_RATE_SLACK, _TICK_SLACK = 1.05, 2000
+"""Two sound clocks can differ a little in rate, and by a tick or two of a microsecond."""
+
 
 class Stamps(NamedTuple):
     """One command's life on the device's clock, in whole nanoseconds."""
@@ -25,7 +28,7 @@ class Stamps(NamedTuple):
 def plausible(stamps: Sequence[int], host: float) -> bool:
     """Whether stamps are above zero, in order, and inside the host's time around them."""
     ordered = list(stamps) == sorted(stamps)
-    return stamps[0] > 0 and ordered and stamps[-1] - stamps[0] <= 1.05 * host + 2000
+    return stamps[0] > 0 and ordered and stamps[-1] - stamps[0] <= _RATE_SLACK * host + _TICK_SLACK
 
 
 def busy_time(commands: Sequence[Stamps], host: float) -> float:

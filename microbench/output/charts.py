@@ -48,12 +48,18 @@ def overview(result: Result) -> Iterator[tuple[str, Figure]]:
         yield "Dispatch costs with 95% intervals", figure
         return
     for parameter in dict.fromkeys(fit.parameter for fit in result.fits):
-        fits = [fit for fit in result.fits if fit.parameter == parameter][:_MOST_SWEEPS]
-        yield f"Time against {parameter}: p50, its band, and the fit", _sweeps(result, fits)
+        by_unit: dict[str, list[Fit]] = defaultdict(list)
+        for fit in result.fits:
+            if fit.parameter == parameter:
+                by_unit[result.cases[fit.cases[0]].unit(fit.metric)].append(fit)
+        for unit, fits in by_unit.items():
+            what = "Time" if unit == "ns" else fits[0].metric
+            title = f"{what} against {parameter}: {fits[0].figure}, its band, and the fit"
+            yield title, _sweeps(result, fits[:_MOST_SWEEPS], unit)
     for ranking in result.rankings[:_MOST_SWEEPS]:
         if heat := _heat_map([result.cases[index] for index in ranking.cases]):
             yield f"{ranking.name}: p50 by parameter, at the best of any others", heat
-    timed = [case for case in result.cases if case.measured and case.unit(case.ranked_on) == "ns"]
+    timed = [case for case in result.cases if case.measured and case.is_timed]
     if len(timed) > 1:
         if result.rankings:
             timed.sort(key=lambda case: case.p50.value)
@@ -115,14 +121,15 @@ def _rows(rows: Sequence[tuple[str, Estimate, str]], unit: str | None) -> tuple[
     return figure, axes
 
 
-def _sweeps(result: Result, fits: list[Fit]) -> Figure:
+def _sweeps(result: Result, fits: list[Fit], unit: str) -> Figure:
     figure = Figure(figsize=(10, 4.4), layout="constrained")
     axes = figure.subplots()
     lines = []
     for fit in fits:
         cases = [result.cases[index] for index in fit.cases]
         points = sorted(
-            ((float(c.params[fit.parameter] or 0), c.p50) for c in cases), key=lambda p: p[0]
+            ((float(c.params[fit.parameter] or 0), c.figure(fit.figure)) for c in cases),
+            key=lambda p: p[0],
         )
         sizes = np.array([size for size, _ in points])
         values, errors = _errors([estimate for _, estimate in points])
@@ -138,7 +145,7 @@ def _sweeps(result: Result, fits: list[Fit]) -> Figure:
     misfit = " (a line does not fit)"
     axes.legend(lines, [_text(f.name) + misfit * (f.linear is False) for f in fits], fontsize=9)
     axes.set_xlabel(_text(fits[0].parameter))
-    _dress(axes, "y", "ns", wide=2 if axes.get_xscale() == "log" else 8)
+    _dress(axes, "y", unit, wide=2 if axes.get_xscale() == "log" else 8)
     return figure
 
 
@@ -151,6 +158,7 @@ def _heat_map(cases: list[Case]) -> Figure | None:
     varied = sorted((n for n in taken if len(taken[n]) > 1), key=lambda n: -len(taken[n]))[:2]
     if len(varied) < 2 or len(taken[varied[0]]) > 64:
         return None
+    unit = cases[0].unit(cases[0].ranked_on)
     across, down = (sorted(taken[name], key=_natural) for name in varied)
     grid = np.full((len(down), len(across)), np.nan)
     for case in reversed(cases):
@@ -164,12 +172,22 @@ def _heat_map(cases: list[Case]) -> Figure | None:
         for (y_at, x_at), time in np.ndenumerate(grid):
             if time > 0:
                 ink = "black" if norm(time) < 0.5 else "white"
-                axes.text(x_at, y_at, quantity(time), ha="center", va="center", size=8, color=ink)
+                axes.text(
+                    x_at,
+                    y_at,
+                    _text(quantity(time, unit)),
+                    ha="center",
+                    va="center",
+                    size=8,
+                    color=ink,
+                )
     tilt = 90 if len(across) > 12 else 25 * any(len(spell(value)) > 9 for value in across)
     axes.set_xticks(range(len(across)), [_text(spell(v)) for v in across], rotation=tilt)
     axes.set_yticks(range(len(down)), [_text(spell(v)) for v in down])
     axes.set(xlabel=_text(varied[0]), ylabel=_text(varied[1]))
-    bar = figure.colorbar(image, format=FuncFormatter(lambda value, _: quantity(value)))
+    bar = figure.colorbar(
+        image, format=FuncFormatter(lambda value, _: _text(quantity(value, unit)))
+    )
     bar.set_ticks(np.geomspace(np.nanmin(grid), np.nanmax(grid), 4).tolist())
     bar.minorticks_off()
     return figure

@@ -6,6 +6,10 @@ from microbench.output.sections import Section, metric_words
 from microbench.result import units
 from microbench.result.model import Comparison, Fit, Result
 
+_ON_MEANS = ", by the mean, as batches differ"
+_MOST_TIES = 8
+_TONES = {"slower": "bad", "faster": "good"}
+
 
 def conclusions(result: Result) -> Iterator[Section]:
     """What the cases show together."""
@@ -38,12 +42,13 @@ def _fits(result: Result) -> Section:
             False: f"does not fit: off by up to {fit.worst_miss:.0%}",
             None: "untested: only two sizes",
         }
+        unit = result.cases[fit.cases[0]].unit(fit.metric)
         section.rows.append(
             {
                 "sweep": f"{fit.name} over {fit.parameter}",
-                "clock": fit.metric,
-                "fixed cost": units.with_interval(fit.fixed),
-                "per item": units.with_interval(fit.per_item),
+                "clock": fit.metric + _ON_MEANS * (fit.figure == "mean"),
+                "fixed cost": units.with_interval(fit.fixed, unit),
+                "per item": units.with_interval(fit.per_item, unit),
                 "marginal rate": _marginal_rate(fit, result),
                 "line": verdicts[fit.linear],
             }
@@ -57,7 +62,7 @@ def _marginal_rate(fit: Fit, result: Result) -> str:
     """The bandwidth with the fixed cost taken out, where the size is a number of bytes."""
     case = result.cases[fit.cases[-1]]
     size = case.params.get(fit.parameter)
-    if "bytes" not in case.work or not isinstance(size, int) or min(size, fit.per_item.value) <= 0:
+    if "bytes" not in case.rates or not isinstance(size, int) or min(size, fit.per_item.value) <= 0:
         return ""
     rate = fit.per_item.rate(case.work["bytes"] / size)
     return units.with_interval(rate, units.rate_unit("bytes"))
@@ -67,33 +72,40 @@ def _rankings(result: Result) -> Section:
     section = Section("Fastest")
     for ranking in result.rankings:
         best = result.cases[ranking.cases[0]]
-        time = units.with_interval(best.p50, best.unit(best.ranked_on))
-        section.remarks.append(f"Winner: {best.name}, at {time} of {metric_words(best.ranked_on)}.")
-        if (best.verification or "").startswith("unverified"):
-            section.remarks[-1] += " Its output is unverified."
+        time = units.with_interval(best.figure(ranking.figure), best.unit(best.ranked_on))
+        basis = metric_words(best.ranked_on) + _ON_MEANS * (ranking.figure == "mean")
+        output = f" Output: {best.verification}." if best.verification else ""
+        section.remarks.append(f"Winner: {best.name}, at {time} of {basis}.{output}")
         if ranking.tied:
-            names = [result.cases[index].name for index in ranking.tied]
-            more = f"; and {len(names) - 8} more" if len(names) > 8 else ""
-            section.remarks.append(f"Can't be told from it: {'; '.join(names[:8])}{more}.")
+            names = [result.cases[index].name for index in ranking.tied[:_MOST_TIES]]
+            more = len(ranking.tied) - len(names)
+            names += [f"and {more} more"] if more else []
+            section.remarks.append(f"Can't be told from it: {'; '.join(names)}.")
         if ranking.command:
             section.remarks.append(f"Rerun it: {ranking.command}")
     return section
 
 
 def _comparisons(result: Result) -> Section:
-    def time(index: int | None) -> str:
+    def time(comparison: Comparison, index: int | None) -> str:
         if index is None:
             return "missing"
-        case = result.cases[index]
-        return units.figure(case.p50, case.unit(case.ranked_on)) if case.measured else case.status
+        if not (case := result.cases[index]).measured:
+            return case.status
+        metric = comparison.metric or case.ranked_on
+        return units.figure(case.figure(comparison.figure, metric), case.unit(metric))
 
-    rows = [
-        {"case": each.name, "A": time(each.a), "B": time(each.b), **_ratio(each)}
-        | {"verdict": each.verdict, "reason": each.reason or ""}
-        for each in result.comparisons
-    ]
+    section = Section("B against A")
+    for number, each in enumerate(result.comparisons):
+        reason = each.reason or "by the mean, as batches differ" * (each.figure == "mean")
+        section.rows.append(
+            {"case": each.name, "A": time(each, each.a), "B": time(each, each.b), **_ratio(each)}
+            | {"verdict": each.verdict, "reason": reason}
+        )
+        section.tones[number, "verdict"] = _TONES.get(each.verdict, "")
     thresholds = " or ".join(dict.fromkeys(f"{c.threshold * 100:g}%" for c in result.comparisons))
-    return Section("B against A", rows, [f"On p50, with a threshold of {thresholds}."] * bool(rows))
+    section.remarks += [f"On p50, with a threshold of {thresholds}."] * bool(section.rows)
+    return section
 
 
 def _ratio(comparison: Comparison) -> dict[str, str]:

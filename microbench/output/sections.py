@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from microbench.result import units
 from microbench.result.model import Case, Result
 
 _MOST_OWN_METRICS = 5
+"""More columns would push the figures off the screen. `--format detail` has them all."""
 _LAST = ("rate", "batch", "samples", "status", "reason")
 _STOPS = {
     "precision": "Stopped at the asked precision.",
@@ -24,6 +26,8 @@ class Section:
     title: str
     rows: list[dict[str, str]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    tones: dict[tuple[int, str], str] = field(default_factory=dict)
+    """"good" or "bad", for the cells that a page should colour, by row and column."""
 
     @property
     def headers(self) -> list[str]:
@@ -49,20 +53,23 @@ def summary(result: Result) -> Section:
             order[slot] = index
     measured = [case for case in result.cases if case.measured]
     clocks = dict.fromkeys(case.ranked_on for case in measured)
-    rows = []
+    rows: list[dict[str, str]] = []
+    tones = {}
     for index in order:
         case = result.cases[index]
         row = {"rank": str(ranks.get(index, "")), "case": case.name}
         if case.measured:
             row |= {"clock": case.ranked_on if len(clocks) > 1 else "", **_figures(case)}
         row["status"] = _status(case)
+        if case.status not in ("ok", "skipped"):
+            tones[len(rows), "status"] = "bad"
         rows.append(row)
     basis = (
         [f"Figures and rates come from {' or '.join(map(metric_words, clocks))}."]
         if measured
         else []
     )
-    return Section("Cases", rows, basis + circumstances(result))
+    return Section("Cases", rows, basis + circumstances(result), tones)
 
 
 def metric_words(name: str) -> str:
@@ -81,6 +88,8 @@ def _figures(case: Case) -> dict[str, str]:
     own = [name for name in case.metrics if name not in ("host", "device", case.ranked_on)]
     for name in own[:_MOST_OWN_METRICS]:
         row[f"{name} p50"] = units.figure(case.metrics[name]["p50"], case.unit(name))
+    for name, value in list(case.observed().items())[:_MOST_OWN_METRICS]:
+        row[f"observed {name}"] = units.quantity(value, "")
     row["rate"] = ", ".join(
         units.figure(rate, units.rate_unit(name)) for name, rate in case.rates.items()
     )
@@ -135,6 +144,11 @@ def detail(case: Case) -> Section:
         f"Rate on {basis}: {units.with_interval(rate, units.rate_unit(name))}"
         for name, rate in case.rates.items()
     ]
+    if observed := case.observed():
+        listed = ", ".join(
+            f"{name} {units.quantity(value, '')}" for name, value in observed.items()
+        )
+        remarks.append(f"Observed in a separate pass, as the median of a process: {listed}.")
     samples = units.counted(len(case.samples()), "samples")
     brackets = "Brackets hold 95% intervals." if case.p50.bounds else "Intervals need 6 or more."
     remarks.append(
@@ -152,26 +166,35 @@ def circumstances(result: Result) -> list[str]:
     lines = [f"Device: {device}" for device in devices] + [stop for stop in stops if stop]
     if len(result.cases) > 1 and any(case.batch > 1 for case in result.cases):
         lines.append("Where there is a batch, percentiles are of the means of batches.")
-    return lines + by_case(result, [case.notes for case in result.cases]) + result.notes
+    return (
+        lines
+        + _by_case(result, [[(t, t) for t in case.notes] for case in result.cases])
+        + result.notes
+    )
 
 
 def failures(result: Result) -> list[str]:
     """The reasons that are too long for a row, each once."""
-    long = [[case.reason] if case.reason and "\n" in case.reason else [] for case in result.cases]
-    return by_case(result, long)
+    reasons = (case.reason or "" for case in result.cases)
+    return _by_case(result, [[(text, text)] * ("\n" in text) for text in reasons])
 
 
 def warnings(result: Result) -> list[str]:
     """The run's warnings, and each kind of the cases' warnings once."""
-    return result.warnings + by_case(result, [case.warnings for case in result.cases], True)
+
+    def with_kinds(case: Case) -> list[tuple[str, str]]:
+        kinds = [notice.kind for notice in case.notices]
+        return [(kind or text, text) for kind, text in zip_longest(kinds, case.warnings) if text]
+
+    return result.warnings + _by_case(result, list(map(with_kinds, result.cases)))
 
 
-def by_case(result: Result, texts: list[list[str]], by_kind: bool = False) -> list[str]:
-    """Texts about cases, each once, with the names of the cases that it is about."""
+def _by_case(result: Result, texts: list[list[tuple[str, str]]]) -> list[str]:
+    """One text of each kind, with the names of the cases that it is about."""
     groups: dict[str, list[tuple[Case, str]]] = defaultdict(list)
     for case, own in zip(result.cases, texts, strict=True):
-        for text in own:
-            groups[text.partition(":")[0] if by_kind else text].append((case, text))
+        for kind, text in own:
+            groups[kind].append((case, text))
     lines = []
     for (case, text), *others in groups.values():
         if len(others) + 1 == len(result.cases) and all(text == each for _, each in others):

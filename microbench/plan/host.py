@@ -1,31 +1,37 @@
-"""The kind of worker that a case needs."""
+"""Where a case runs: an interpreter with its settings, and perhaps a device."""
 
 from dataclasses import dataclass
 from typing import cast
 
+from microbench.fixture.device import Device
 from microbench.plan.options import Options
-from microbench.worker.device import Device
 
 
 @dataclass(frozen=True)
-class Host:
-    """Cases share a worker only where all of this is equal."""
+class Interpreter:
+    """How to start a worker."""
 
     python: str | None = None
     env: tuple[tuple[str, str], ...] = ()
     cpus: tuple[int, ...] = ()
     niceness: int | None = None
-    device: Device | None = None
-    scope: str | None = None
-    """A fixture's file: two checkouts have modules of the same names, and must not meet."""
 
     @classmethod
-    def of(cls, options: Options, scope: str | None = None) -> "Host":
-        """The worker that these options ask for, with no device yet."""
+    def of(cls, options: Options) -> "Interpreter":
+        """The one that some options ask for."""
         return cls(
             python=options.python,
             env=tuple(sorted((options.env or {}).items())),
             cpus=cast(tuple[int, ...], options.affinity or ()),
             niceness=cast(int | None, options.priority),
-            scope=scope,
         )
+
+
+@dataclass(frozen=True)
+class Host:
+    """The kind of worker that a case needs."""
+
+    interpreter: Interpreter
+    device: Device | None = None
+    backend: str | None = None
+    """The "module:Class" that opens the device."""

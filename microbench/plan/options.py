@@ -1,13 +1,15 @@
-"""The runner's settings. The command line's options and a suite's keys are made from these."""
+"""The runner's options, which every measuring command takes."""
 
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from microbench.errors import InputError, unknown
 from microbench.plan.numbers import fraction, integer, real
+from microbench.plan.settings import Settings, beside, declarations, option
 
 MAX_SAMPLES = 100_000_000
 _PRIORITIES = {"high": -10, "normal": 0, "low": 10}
@@ -49,112 +51,152 @@ def _variables(value: Mapping[str, object] | Iterable[str]) -> dict[str, str]:
     return {name: text for name, _, text in pairs}
 
 
-def _flag(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise InputError(f"{value!r} is not True or False")
-    return value
-
-
-def _option(parse: Callable[[Any], Any], metavar: str, help: str, default: Any = None) -> Any:
-    return field(default=default, metadata={"parse": parse, "metavar": metavar, "help": help})
+def _interpreter_beside(python: Any, folder: Path) -> Any:
+    """A name with no slash is looked up on PATH."""
+    return beside(python, folder) if "/" in str(python) else python
 
 
 _seconds = _within(real, 0.001, 1_000_000)
 
+_RUN = "run"
+"""Tags an option that holds for a whole run. The others may differ between benchmarks or sides."""
+_DECISIVE = "decisive"
+"""Tags an option that changes what is measured, so that a resumed run must keep it."""
+_YIELDS = "yields"
+"""Tags an option whose name a fixture's parameter may take; on its command line, that wins."""
+
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class Options(Settings):
     """How to measure. Each takes what the command line takes; None means automatic."""
 
-    json: str | os.PathLike[str] | None = _option(
-        os.fspath, "FILE", "Save the result, with raw samples, to this file."
+    json: str | os.PathLike[str] | None = option(
+        "Save the result, with raw samples, to this file.",
+        "FILE",
+        parse=os.fspath,
+        locate=beside,
+        tags=(_RUN,),
     )
-    resume: bool = _option(_flag, "", "Continue the run that was saving to --json.", False)
-    device: str | int | None = _option(
-        str,
-        "DEVICE",
+    resume: bool = option(
+        "Continue the run that was saving to --json.", form="switch", tags=(_RUN,)
+    )
+    device: str | int | None = option(
         "An index or part of a name from `microbench devices`, or cpu, gpu or all. "
-        "[default: PYOPENCL_CTX, else the best that works, a GPU first]",
+        "[default: the best that works, a GPU first]",
+        "DEVICE",
+        parse=str,
     )
-    processes: int | None = _option(
-        _within(integer, 1, 100_000), "N", "Run exactly this many processes. [default: automatic]"
-    )
-    iterations: int | None = _option(
-        _within(integer, 1, MAX_SAMPLES), "N", "Samples per process. [default: automatic]"
-    )
-    warmup: int | None = _option(
-        _within(integer, 0, MAX_SAMPLES), "N", "Untimed iterations per process. [default: detected]"
-    )
-    batch: int | None = _option(
-        _within(integer, 1, MAX_SAMPLES),
+    processes: int | None = option(
+        "Run exactly this many processes. [default: automatic]",
         "N",
+        parse=_within(integer, 1, 100_000),
+        tags=(_RUN,),
+    )
+    iterations: int | None = option(
+        "Samples per process. [default: automatic]", "N", parse=_within(integer, 1, MAX_SAMPLES)
+    )
+    warmup: int | None = option(
+        "Untimed iterations per process. [default: detected]",
+        "N",
+        parse=_within(integer, 0, MAX_SAMPLES),
+    )
+    batch: int | None = option(
         "Iterations per sample. [default: 1, or more for work too short for the clock]",
+        "N",
+        parse=_within(integer, 1, MAX_SAMPLES),
+        tags=(_DECISIVE,),
     )
-    precision: float = _option(
-        fraction, "PERCENT", "Stop once p50's interval is within this of p50. [default: 2%]", 0.02
+    precision: float = option(
+        "Stop once p50's interval is within this of p50. [default: 2%]",
+        "PERCENT",
+        parse=fraction,
+        default=0.02,
+        tags=(_RUN,),
     )
-    max_time: float | None = _option(
-        _seconds,
-        "SECONDS",
+    max_time: float | None = option(
         "Stop measuring after this long. [default: 3 (6 in ab) times the square root of the "
         "number of cases, and longer where that is needed to reach 10 processes]",
+        "SECONDS",
+        parse=_seconds,
+        tags=(_RUN,),
     )
-    timeout: float = _option(
-        _seconds, "SECONDS", "Give up on a case that makes no progress. [default: 60]", 60.0
+    timeout: float = option(
+        "Give up on a case that makes no progress. [default: 60]",
+        "SECONDS",
+        parse=_seconds,
+        default=60.0,
     )
-    seed: int | None = _option(
-        _within(integer, 0, 2**63 - 1), "N", "Seed for data and order. [default: random, and saved]"
+    seed: int | None = option(
+        "Seed for data and order. [default: random, and saved]",
+        "N",
+        parse=_within(integer, 0, 2**63 - 1),
+        tags=(_RUN,),
     )
-    affinity: str | Iterable[int] | None = _option(_cpus, "CPUS", "Pin workers, as in 2 or 0,4-7.")
-    priority: str | int | None = _option(
-        _niceness, "LEVEL", "Run workers at high, normal or low priority, or at a nice value."
+    affinity: str | Iterable[int] | None = option(
+        "Pin workers, as in 2 or 0,4-7.",
+        "CPUS",
+        parse=_cpus,
+        spell=lambda cpus: ",".join(map(str, cpus)),
+        tags=(_DECISIVE,),
     )
-    python: str | None = _option(os.fspath, "PATH", "Run the workers with this interpreter.")
-    env: Mapping[str, str] | None = _option(
-        _variables, "NAME=VALUE", "Set a variable in the workers. May be repeated."
+    priority: str | int | None = option(
+        "Run workers at high, normal or low priority, or at a nice value.",
+        "LEVEL",
+        parse=_niceness,
+        tags=(_DECISIVE,),
+    )
+    python: str | None = option(
+        "Run the workers with this interpreter.",
+        "PATH",
+        parse=os.fspath,
+        locate=_interpreter_beside,
+        tags=(_DECISIVE,),
+    )
+    env: Mapping[str, str] | None = option(
+        "Set a variable in the workers. May be repeated.",
+        "NAME=VALUE",
+        form="list",
+        parse=_variables,
+        tags=(_DECISIVE,),
+    )
+    observers: bool = option(
+        "Run the observers of installed plugins, in a pass of their own. [default: on]",
+        form="switch",
+        default=True,
+        tags=(_RUN, _YIELDS),
     )
 
-    def __post_init__(self) -> None:
-        for option in fields(self):
-            value = getattr(self, option.name)
-            try:
-                parsed = option.default if value is None else option.metadata["parse"](value)
-            except (InputError, TypeError) as error:
-                raise InputError(f"{flag(option.name)}: {error}") from None
-            object.__setattr__(self, option.name, parsed)
+    def _adopt(self, given: dict[str, Any]) -> None:
+        super()._adopt(given)
         if (self.processes or 1) * (self.iterations or 1) > MAX_SAMPLES:
             raise InputError(f"--processes times --iterations is above the limit, {MAX_SAMPLES:,}")
-        if self.resume and not self.json:
-            raise InputError("--resume needs --json FILE: the file of the run to continue")
 
     @classmethod
     def of(cls, options: "Options | Mapping[str, Any] | None") -> "Options":
         """Options from what the Python API accepts."""
-        return options if isinstance(options, Options) else cls().updated(options or {})
+        if isinstance(options, Options):
+            return options
+        named = {name.replace("-", "_"): value for name, value in (options or {}).items()}
+        return cls.from_keywords(named, "option")
 
-    def updated(self, changes: Mapping[str, Any]) -> "Options":
+    def updated(self, changes: "Options | Mapping[str, Any]") -> "Options":
         """A copy with some settings changed. Variables add up."""
-        changes = {name.replace("-", "_"): value for name, value in changes.items()}
-        for name in changes.keys() - OPTION_NAMES:
-            raise unknown("option", name, OPTION_NAMES)
-        changed = replace(self, **changes)
-        return (
-            replace(changed, env={**self.env, **changed.env})
-            if self.env and changed.env
-            else changed
-        )
+        changed = Options.of(changes).given()
+        if self.env and "env" in changed:
+            changed["env"] = {**self.env, **changed["env"]}
+        (merged := Options())._adopt(self.given() | changed)
+        return merged
 
-    def given(self) -> dict[str, Any]:
-        """The settings that differ from the defaults."""
-        values = ((option, getattr(self, option.name)) for option in fields(self))
-        return {option.name: value for option, value in values if value != option.default}
+    def for_one_job(self) -> "Options":
+        """These, less the ones that hold for a whole run."""
+        return Options(**{n: value for n, value in self.given().items() if n not in RUN_OPTIONS})
 
 
-OPTION_NAMES = frozenset(option.name for option in fields(Options))
-RUN_OPTIONS = frozenset({"json", "resume", "processes", "precision", "max_time", "seed"})
-"""These hold for a whole run. The others may differ between its benchmarks or sides."""
+def _tagged(tag: str) -> frozenset[str]:
+    return frozenset(name for name, each in declarations(Options).items() if tag in each.tags)
 
 
-def flag(name: str) -> str:
-    """The command line's spelling of an option or parameter."""
-    return "--" + name.replace("_", "-")
+OPTION_NAMES = frozenset(declarations(Options))
+RUN_OPTIONS, DECISIVE_OPTIONS = _tagged(_RUN), _tagged(_DECISIVE)
+RESERVED_NAMES = (OPTION_NAMES - _tagged(_YIELDS)) | {"help", "options"}
+"""What a fixture's parameter may not be called."""

@@ -1,6 +1,6 @@
-"""A case together with what the scheduler needs in order to measure it."""
+"""A case together with what the engine needs in order to measure it."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from microbench.worker.protocol import Target
 
 
 @dataclass(eq=False, slots=True)
-class Planned:
+class PlannedCase:
     """One case of a run."""
 
     case: Case
@@ -26,12 +26,17 @@ class Planned:
     variants: tuple[str, ...] = ()
     """Parameters that change how the job is done, not the job."""
     payload: Any = None
+    """Where given, the fixture gets this as its attribute `payload`, in place of parameters."""
+    shares: Hashable = None
+    """Cases with the same host, target and value here are visited in one process. None is alone."""
+    may_fork: bool = True
+    may_batch: bool = False
+    batch: int | None = None
+    """Iterations in a sample, once that has been settled."""
     cohort: int = 0
     """Variants whose outputs could not be checked against each other are ranked apart."""
     screening: bool = False
     """Only a rough time is wanted, so it gets no warm-up beyond what its setup does."""
-    suspect: bool = False
-    """It once went wrong after other cases but not alone, so it now gets workers of its own."""
 
     @property
     def job_key(self) -> tuple[tuple[str, Value], ...]:
@@ -39,6 +44,6 @@ class Planned:
         return tuple(item for item in self.case.params.items() if item[0] not in self.variants)
 
 
-def live(plans: Iterable[Planned]) -> list[Planned]:
+def live(plans: Iterable[PlannedCase]) -> list[PlannedCase]:
     """The cases that further rounds should visit."""
     return [plan for plan in plans if plan.case.status == "ok" and not plan.case.stopped]

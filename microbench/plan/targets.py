@@ -1,6 +1,7 @@
 """From a name, a `file.py:Class` or a class to somewhere a worker can find the fixture."""
 
 import os
+import re
 import sys
 from functools import reduce
 from pathlib import Path
@@ -11,8 +12,14 @@ from microbench.plugins.registry import Registry
 from microbench.worker.protocol import Target
 
 
-def locate(fixture: object, registry: Registry) -> tuple[str | None, Target]:
-    """The name that it is registered under, if any, and its target."""
+def split_file(text: str) -> tuple[str, str] | None:
+    """The file and the name, if any, where some text reads `file.py` or `file.py:name`."""
+    match = re.fullmatch(r"(.*\.py)(?::([\w.]*))?", text, re.IGNORECASE | re.DOTALL)
+    return (match[1], match[2] or "") if match else None
+
+
+def locate(fixture: object, registry: Registry, folder: Path | None) -> tuple[str | None, Target]:
+    """The name that it is registered under, if any, and its target. Paths start at `folder`."""
     if isinstance(fixture, os.PathLike):
         fixture = os.fspath(fixture)
     if not isinstance(fixture, str):
@@ -22,14 +29,25 @@ def locate(fixture: object, registry: Registry) -> tuple[str | None, Target]:
             return fixture, _of_class(found)
         module, _, name = found.partition(":")
         return fixture, Target(name.strip(), module=module.strip())
-    file, name = (fixture, "") if fixture.endswith(".py") else fixture.rpartition(":")[::2]
-    if file.endswith(".py"):
-        if not Path(file).is_file():
+    if split := split_file(fixture):
+        if not (file := Path(folder or "", split[0])).is_file():
             raise InputError(f"{file}: no such file.")
-        return None, Target(name, file=str(Path(file).resolve()))
-    if file and all(part.isidentifier() for part in file.split(".")):
-        return None, Target(name, module=file)
+        return None, Target(split[1], file=str(file.resolve()))
+    module, colon, name = fixture.partition(":")
+    if colon and all(part.isidentifier() for part in module.split(".")):
+        return None, Target(name, module=module, folder=_root_of(module, Path(folder or "")))
     raise unknown("fixture", fixture, registry.fixtures)
+
+
+def _root_of(module: str, start: Path) -> str | None:
+    """The folder that holds a module: `start`, or one above if `start` lies in its package."""
+    parts, here = module.split("."), start.resolve()
+    above = [folder.parent for folder in (here, *here.parents) if folder.name == parts[0]]
+    for folder in (here, *above):
+        path = folder.joinpath(*parts)
+        if path.with_suffix(".py").is_file() or (path / "__init__.py").is_file():
+            return str(folder)
+    return None
 
 
 def _of_class(cls: object) -> Target:

@@ -12,14 +12,14 @@ from microbench.errors import InputError, unknown
 from microbench.fixture.parameters import Parameter, Value, plain
 from microbench.plan import numbers
 from microbench.plan.numbers import MAX_CASES
-from microbench.plan.options import flag
+from microbench.plan.settings import flag
 
 T = TypeVar("T")
-_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
-_TRUTH |= {"false": False, "no": False, "off": False, "0": False}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
+_BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
 
 
-class Typed(str):
+class CommandLineText(str):
     """Text from a command line, where commas separate values. From Python, lists do."""
 
     __slots__ = ()
@@ -56,11 +56,6 @@ def axes_of(
     return axes
 
 
-def relative(path: str, folder: Path | None) -> str:
-    """A path that was written relative to `folder`, as seen from the working folder."""
-    return str(folder / path) if folder else path
-
-
 def grid(axes: Sequence[Sequence[Mapping[str, T]]]) -> Iterator[dict[str, T]]:
     """Every combination of one step from each axis. A step may set several parameters."""
     if (size := math.prod(map(len, axes))) > MAX_CASES:
@@ -75,7 +70,9 @@ def _items(parameter: Parameter, given: Any) -> list[Any]:
         if parameter.kind == "choice" and given == "all" and "all" not in parameter.choices:
             return list(parameter.choices)
         if parameter.kind in ("str", "path"):
-            whole = not isinstance(given, Typed) or (parameter.kind == "path" and _exists(given))
+            whole = not isinstance(given, CommandLineText) or (
+                parameter.kind == "path" and _exists(given)
+            )
             parts = given.replace("\\,", "\0").split(",")
             return [str(given)] if whole else [part.replace("\0", ",") for part in parts]
         return [given] if given in parameter.choices else [s.strip() for s in given.split(",")]
@@ -98,9 +95,9 @@ def _check(parameter: Parameter, item: Any, folder: Path | None) -> Value:
         case "float":
             return _in_range(parameter, numbers.real(item))
         case "bool":
-            if str(item).lower() not in _TRUTH:
+            if str(item).lower() not in _BOOLEANS:
                 raise InputError(f"{item!r} is not true or false")
-            return _TRUTH[str(item).lower()]
+            return _BOOLEANS[str(item).lower()]
         case "shape":
             sides = (_in_range(parameter, numbers.integer(side)) for side in str(item).split("x"))
             return "x".join(map(str, sides))
@@ -110,7 +107,7 @@ def _check(parameter: Parameter, item: Any, folder: Path | None) -> Value:
                 raise unknown("value", str(item), spelled)
             return spelled[str(item)]
         case "path" if isinstance(item, str):
-            path = relative(item, folder)
+            path = str(folder / item) if folder else item
             if not _exists(Path(path).parent if parameter.output else path):
                 raise InputError(f"{path}: no such {'folder' if parameter.output else 'file'}")
             return path

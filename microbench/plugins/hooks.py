@@ -1,47 +1,62 @@
-"""The hooks of the entry-point group `microbench`. Implement one with `@microbench.hookimpl`."""
+"""The hooks of the entry-point group `microbench`. docs/hooks.md describes each.
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, TypeAlias
+Workers load observers under any interpreter, so this needs only the standard library.
+"""
 
-import pluggy
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
 
-if TYPE_CHECKING:
-    from microbench.result.model import Result
+from microbench.errors import unknown
 
-hookspec = pluggy.HookspecMarker("microbench")
-hookimpl = pluggy.HookimplMarker("microbench")
+F = TypeVar("F", bound=Callable[..., Any])
+Implementations: TypeAlias = dict[str, Callable[..., Any]]
 
-Exporter: TypeAlias = Callable[["Result"], str]
-
-
-class Hooks:
-    """The specifications."""
-
-    @hookspec
-    def microbench_fixtures(self) -> Mapping[str, str | type] | None:
-        """Fixtures by name, each a class or, to put off importing it, "module:Class"."""
-
-    @hookspec
-    def microbench_exporters(self) -> Mapping[str, Exporter] | None:
-        """Functions from a result to text, by the name that `--format` takes."""
-
-    @hookspec
-    def microbench_environment(self) -> Mapping[str, Any] | None:
-        """Facts to save in a result's environment. Called once, before measuring."""
-
-    @hookspec
-    def microbench_observe(
-        self, fixture: str, params: Mapping[str, Any], observed: dict[str, float]
-    ) -> AbstractContextManager[object] | None:
-        """A context manager that the worker enters around a case's host samples, after warm-up.
-
-        Numbers that it puts in `observed` are saved with that process.
-        """
+HOOKS: dict[str, tuple[str, ...]] = {
+    "microbench_backends": (),
+    "microbench_commands": (),
+    "microbench_environment": (),
+    "microbench_exporters": (),
+    "microbench_fixtures": (),
+    "microbench_observe": ("fixture", "params", "device", "observed"),
+    "microbench_suite_entries": (),
+    "microbench_suites": (),
+}
+"""Each hook, with the arguments that an implementation may take."""
 
 
-def new_manager() -> pluggy.PluginManager:
-    """A manager that knows the hooks and has no plugins."""
-    manager = pluggy.PluginManager("microbench")
-    manager.add_hookspecs(Hooks)
-    return manager
+@dataclass(frozen=True)
+class Command:
+    """A measuring command. Its code is named as "module:name", so that `--help` imports none."""
+
+    function: str
+    """Takes the settings and `options`, and returns a result. It joins the Python API too."""
+    help: str
+    settings: str | None = None
+    """A subclass of Settings, whose fields are the command's own options."""
+
+
+def hookimpl(function: F) -> F:
+    """Mark a plugin's function as the implementation of the hook that it is named after."""
+    vars(function)["microbench_impl"] = True
+    return function
+
+
+def implementations(plugin: object) -> Implementations:
+    """A plugin's marked functions by hook. Raises on a name or an argument that no hook has."""
+    members = inspect.getmembers(plugin, inspect.isroutine)
+    found = {name: each for name, each in members if hasattr(each, "microbench_impl")}
+    for name, function in found.items():
+        if name not in HOOKS:
+            raise unknown("hook", name, HOOKS)
+        for argument in inspect.signature(function).parameters.values():
+            if argument.name not in HOOKS[name] and argument.default is argument.empty:
+                raise unknown(f"argument of {name}", argument.name, HOOKS[name])
+    return dict(found)
+
+
+def call_with(function: Callable[..., Any], **offered: object) -> Any:
+    """Call a function with those of the offered arguments that it names."""
+    taken = inspect.signature(function).parameters
+    return function(**{name: value for name, value in offered.items() if name in taken})

@@ -1,21 +1,29 @@
 """What is installed. A plugin that breaks is reported by name and stops nothing else."""
 
+import pkgutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stdout
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from importlib.metadata import Distribution, EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
-from microbench.errors import unknown
-from microbench.plugins.hooks import Exporter, new_manager
+from microbench.errors import InputError, MicrobenchError, unknown
+from microbench.plugins.backend import Backend
+from microbench.plugins.hooks import Command, Implementations, implementations
 
 DISTRIBUTION = "microbench-cl"
-COMMANDS = frozenset(
-    {"ab", "compare", "devices", "dispatch", "doctor", "kernel", "list", "report", "run", "show"}
-    | {"suite"}
-)
-"""Names that a fixture can't take."""
+CORE_COMMANDS = ("ab", "compare", "devices", "doctor", "list", "report", "run", "show", "suite")
+
+
+@dataclass(frozen=True)
+class _Plugin:
+    reference: str
+    """Where a worker finds it."""
+    distribution: Distribution | None
+    hooks: Implementations
 
 
 class Registry:
@@ -25,17 +33,14 @@ class Registry:
         self.problems: list[str] = []
         """What has gone wrong so far, a sentence each."""
         self._entry_points = entry_points()
-        self._manager = new_manager()
-        self._references: dict[str, str] = {}
+        self._plugins: dict[str, _Plugin] = {}
         for entry in self._group("microbench"):
             name = f"{entry.name} ({_source(entry)})"
             try:
                 with redirect_stdout(sys.stderr):  # Results alone go to stdout.
-                    self._manager.register(entry.load(), name)
-                self._references[name] = _reference(entry)
+                    hooks = implementations(entry.load())
+                self._plugins[name] = _Plugin(_reference(entry), entry.dist, hooks)
             except (Exception, SystemExit) as error:
-                if self._manager.has_plugin(name):
-                    self._manager.unregister(name=name)
                 self.problems.append(f"The plugin {name} did not load: {error!r}")
 
     @cached_property
@@ -44,27 +49,65 @@ class Registry:
         entries = self._group("microbench.fixtures")
         offers = [(_source(entry), entry.name, _reference(entry)) for entry in entries]
         offers += self._offers("microbench_fixtures")
-        return self._first_come("fixture", offers, dict.fromkeys(COMMANDS, "a command"))
+        return self._first_come("fixture", offers, [*CORE_COMMANDS, *self.commands])
 
     @cached_property
-    def exporters(self) -> dict[str, Exporter]:
-        """Each output format by name."""
-        return self._first_come("format", self._offers("microbench_exporters"), {})
+    def built_in_fixtures(self) -> set[str]:
+        """The names of the fixtures that come with microbench."""
+        entries = self._group("microbench.fixtures")
+        return {entry.name for entry in entries if _source(entry) == DISTRIBUTION}
 
-    def exporter(self, name: str) -> Exporter:
+    @cached_property
+    def commands(self) -> dict[str, Command]:
+        """The commands that plugins add."""
+        return self._first_come("command", self._offers("microbench_commands"), CORE_COMMANDS)
+
+    @cached_property
+    def backends(self) -> dict[str, str]:
+        """Each back end's "module:Class" by name."""
+        return self._first_come("back end", self._offers("microbench_backends"))
+
+    @cached_property
+    def suite_entries(self) -> dict[str, str]:
+        """The "module:Class" of the settings of each kind of suite entry, by its key."""
+        return self._first_come("kind of suite entry", self._offers("microbench_suite_entries"))
+
+    @cached_property
+    def suites(self) -> dict[str, Path]:
+        """The suites that can be run by name."""
+        return self._first_come("suite", self._offers("microbench_suites"))
+
+    @cached_property
+    def exporters(self) -> dict[str, Callable[[Any], str]]:
+        """Each output format by name."""
+        return self._first_come("format", self._offers("microbench_exporters"))
+
+    def exporter(self, name: str) -> Callable[[Any], str]:
         """The function that writes a format."""
         if name not in self.exporters:
             raise unknown("format", name, self.exporters)
         return self.exporters[name]
 
-    def environment(self) -> dict[str, Any]:
-        """The facts that plugins add to a result."""
-        return self._first_come("fact", self._offers("microbench_environment"), {})
+    def backend(self, name: str) -> Backend:
+        """The parent's instance of a back end."""
+        if name not in self.backends:
+            raise InputError(f"No installed plugin offers the back end {name!r}.")
+        backend: Backend = resolve(self.backends[name])()
+        return backend
 
-    def observers(self) -> tuple[str, ...]:
-        """The plugins that workers must load."""
-        implementations = self._manager.hook.microbench_observe.get_hookimpls()
-        return tuple(self._references[each.plugin_name] for each in implementations)
+    def environment(self) -> dict[str, Any]:
+        """The active plugins with their versions, and the facts that they add to a result."""
+        versions = {
+            name: plugin.distribution.version if plugin.distribution else None
+            for name, plugin in self._plugins.items()
+        }
+        facts = self._first_come("fact", self._offers("microbench_environment"))
+        return facts | {"plugins": versions}
+
+    def observers(self) -> dict[str, str]:
+        """Where workers find each plugin that observes, by its name."""
+        plugins = self._plugins.items()
+        return {name: p.reference for name, p in plugins if "microbench_observe" in p.hooks}
 
     def _group(self, group: str) -> list[EntryPoint]:
         """In a fixed order, so the same package wins a name every time; built-ins come first."""
@@ -72,18 +115,18 @@ class Registry:
         return sorted(entries, key=lambda e: (_source(e) != DISTRIBUTION, _source(e), e.name))
 
     def _offers(self, hook: str) -> Iterator[tuple[str, str, Any]]:
-        for each in getattr(self._manager.hook, hook).get_hookimpls():
+        for source, plugin in self._plugins.items():
             try:
-                offered = dict(each.function() or {})
+                offered = dict(plugin.hooks.get(hook, dict)() or {})
             except (Exception, SystemExit) as error:
-                self.problems.append(f"The plugin {each.plugin_name} failed in {hook}: {error!r}")
+                self.problems.append(f"The plugin {source} failed in {hook}: {error!r}")
             else:
-                yield from ((each.plugin_name, name, value) for name, value in offered.items())
+                yield from ((source, name, value) for name, value in offered.items())
 
     def _first_come(
-        self, kind: str, offers: Iterable[tuple[str, str, Any]], owners: dict[str, str]
+        self, kind: str, offers: Iterable[tuple[str, str, Any]], commands: Iterable[str] = ()
     ) -> dict[str, Any]:
-        accepted = {}
+        accepted, owners = {}, dict.fromkeys(commands, "a command")
         for source, name, value in offers:
             if name in owners:
                 self.problems.append(
@@ -92,6 +135,14 @@ class Registry:
             else:
                 owners[name], accepted[name] = source, value
         return accepted
+
+
+def resolve(reference: str) -> Any:
+    """What a plugin named as "module:name"."""
+    try:
+        return pkgutil.resolve_name(reference)
+    except (Exception, SystemExit) as error:
+        raise MicrobenchError(f"A plugin's {reference} did not load: {error!r}") from None
 
 
 def _reference(entry: EntryPoint) -> str:
@@ -104,4 +155,5 @@ def _source(entry: EntryPoint) -> str:
 
 @lru_cache(maxsize=1024)
 def _name(distribution: Distribution | None) -> str:
+    """Cached, since each look-up parses the package's metadata."""
     return distribution.name if distribution else "an unknown package"

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
@@ -31,14 +32,14 @@ def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def machine() -> dict[str, Any]:
-    """The machine and the software, as they are now."""
+def machine(packages: Iterable[str] = ()) -> dict[str, Any]:
+    """The machine and the software, as they are now. `packages` are recorded too."""
     cpuinfo = system_file("/proc/cpuinfo") or ""
     model = re.search(r"^model name\s*: (.*)", cpuinfo, re.MULTILINE)
     boost = system_file(f"{_CPU}/cpufreq/boost")
     no_turbo = system_file(f"{_CPU}/intel_pstate/no_turbo")
     versions = {"python": platform.python_version()}
-    for package in ("microbench-cl", "numpy", "scipy", "pyopencl"):
+    for package in ("microbench-cl", "numpy", "scipy", *packages):
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
     return {

@@ -1,7 +1,8 @@
 """The journal beside a result file, which holds a run's progress in case the run is killed.
 
 Its first line is the result as planned. Each further line holds a case's index, how many of its
-earlier processes still stand, and its new state with only the processes that are new.
+earlier processes still stand, and its new state with only the processes that are new. The index
+just past the last case adds one.
 """
 
 import os
@@ -28,16 +29,18 @@ class Journal:
 
     def __init__(self, path: Path, result: Result) -> None:
         self._path, self._result = path, result
-        self._indices = {id(case): index for index, case in enumerate(result.cases)}
+        self._indices = {case: index for index, case in enumerate(result.cases)}
         self._working = True
         self._write(partial(write_atomically, path), result)
 
     def record(self, case: Case, new: list[Process]) -> None:
-        """Note a change to a case."""
+        """Note a change to a case, or a case that has been added."""
         kept = len(case.processes) - len(new)
         pictures = {} if kept else case.attachments
         change = msgspec.structs.replace(case, processes=new, attachments=pictures)
-        self._write(self._append, (self._indices[id(case)], kept, change))
+        self._write(
+            self._append, (self._indices.setdefault(case, len(self._indices)), kept, change)
+        )
 
     def _append(self, line: bytes) -> None:
         with self._path.open("ab") as file:
@@ -61,6 +64,8 @@ def replay(path: str | os.PathLike[str]) -> Result:
     with suppress(msgspec.DecodeError, IndexError):
         for line in lines:
             index, kept, change = decode(line.encode(), tuple[int, int, Case])
+            if index == len(result.cases):
+                result.cases.append(change)
             before = result.cases[index]
             change.processes[:0] = before.processes[:kept]
             change.attachments = change.attachments or before.attachments

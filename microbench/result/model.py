@@ -6,10 +6,12 @@ import numpy as np
 from msgspec import Struct, field
 
 from microbench.fixture.parameters import Value, spell
+from microbench.fixture.remarks import Notice
 from microbench.stats.estimate import Estimate, Floats
 
 FORMAT = 1
 Status: TypeAlias = Literal["ok", "skipped", "wrong", "failed", "crashed", "timeout"]
+Figure: TypeAlias = Literal["p50", "mean"]
 Verdict: TypeAlias = Literal["faster", "slower", "same", "inconclusive"]
 
 
@@ -24,6 +26,7 @@ class Process(Struct, eq=False):
     discarded: dict[str, int] = {}
     """Readings that were left out because they can't be true."""
     observed: dict[str, float] = {}
+    """What plugins' observers saw, in a separate process of the same round."""
 
 
 class Counts(Struct):
@@ -48,13 +51,17 @@ class Case(Struct, kw_only=True, eq=False):
     """The change that matters, where its suite gives one."""
     status: Status = "ok"
     reason: str | None = None
+    notices: list[Notice] = []
     warnings: list[str] = []
+    """The notices in words, in the same order. A file may hold only these."""
     notes: list[str] = []
     verification: str | None = None
     device: str | None = None
     stopped: str | None = None
     finalist: bool = False
     """Tuning picked it, and then measured it afresh."""
+    added_by: int | None = None
+    """For a case that was added during its run, the index of the job that it belongs to."""
     batch: int = 1
     iteration_name: str = "iteration"
     ranked_on: str = "host"
@@ -85,9 +92,18 @@ class Case(Struct, kw_only=True, eq=False):
     @property
     def p50(self) -> Estimate:
         """The headline figure: the median of the metric that the case is ranked on."""
+        return self.figure("p50")
+
+    def figure(self, name: str, metric: str | None = None) -> Estimate:
+        """A percentile or the mean, by default of the metric that the case is ranked on."""
         if not self.measured:
             raise LookupError(f"{self.name} has no time; it is {self.status}: {self.reason}")
-        return self.metrics[self.ranked_on]["p50"]
+        return self.metrics[metric or self.ranked_on][name]
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the metric that it is ranked on is a time."""
+        return self.unit(self.ranked_on) == "ns"
 
     def unit(self, metric: str) -> str:
         """A metric's unit."""
@@ -102,19 +118,25 @@ class Case(Struct, kw_only=True, eq=False):
         """A metric's samples from all processes, in the order taken."""
         return np.concatenate(self.by_process(metric) or [np.empty(0)])
 
-    def round_medians(self, metric: str | None = None) -> dict[int, float]:
-        """A metric's median in each round, to pair with other cases of the same run."""
-        name = metric or self.ranked_on
+    def by_round(self, metric: str | None = None, figure: Figure = "p50") -> dict[int, float]:
+        """A metric's median or mean in each round, to pair with other cases of the same run."""
+        name, of = metric or self.ranked_on, np.median if figure == "p50" else np.mean
         return {
-            process.round: float(np.median(process.samples[name]))
+            process.round: float(of(process.samples[name]))
             for process in self.processes
             if len(process.samples.get(name, ()))
         }
 
-    def warn(self, text: str) -> None:
-        """Add a warning, once."""
-        if text not in self.warnings:
-            self.warnings.append(text)
+    def observed(self) -> dict[str, float]:
+        """The median, over processes, of each number that observers gave."""
+        seen = [process.observed for process in self.processes]
+        names = dict.fromkeys(name for each in seen for name in each)
+        return {name: float(np.median([s[name] for s in seen if name in s])) for name in names}
+
+    def warn(self, kind: str, **facts: Any) -> None:
+        """Add a notice, unless there is one of its kind."""
+        if all(notice.kind != kind for notice in self.notices):
+            self.notices.append(Notice(kind, facts))
 
 
 class Fit(Struct):
@@ -130,6 +152,7 @@ class Fit(Struct):
     """None with two sizes, where any line fits."""
     worst_miss: float
     """The line's largest error at one size, as a share of the time measured there."""
+    figure: Figure = "p50"
 
 
 class Ranking(Struct):
@@ -142,10 +165,11 @@ class Ranking(Struct):
     """Those that can't be told from the first."""
     command: str | None = None
     """Reruns the first alone."""
+    figure: Figure = "p50"
 
 
 class Comparison(Struct, kw_only=True):
-    """B against A, on p50."""
+    """B against A."""
 
     name: str
     a: int | None
@@ -155,6 +179,9 @@ class Comparison(Struct, kw_only=True):
     verdict: Verdict = "inconclusive"
     threshold: float
     reason: str | None = None
+    metric: str | None = None
+    """What was compared. Where it is missing, each side's `ranked_on`."""
+    figure: Figure = "p50"
 
 
 class Finding(Struct):
@@ -165,6 +192,8 @@ class Finding(Struct):
     clock: str
     queue: str
     note: str = ""
+    key: str = ""
+    """Names the row for programs, whatever its wording."""
 
 
 class Result(Struct, kw_only=True, eq=False):

@@ -13,7 +13,7 @@ MIN_TAIL_SAMPLES = 20
 """A percentile other than p50 needs this many samples beyond it to get an interval."""
 
 
-class Pool:
+class PooledSamples:
     """The samples of all processes as one distribution, in which each process weighs the same."""
 
     def __init__(self, processes: Sequence[Floats]) -> None:
@@ -49,7 +49,7 @@ class Pool:
 
 def summarise(processes: Sequence[Floats]) -> dict[str, Estimate]:
     """min, the percentiles, max and mean. Each array holds one process, in the order run."""
-    pool = Pool(processes)
+    pool = PooledSamples(processes)
     percentiles = _percentiles(pool, np.array(list(PERCENTILES.values())))
     return {
         "min": Estimate(float(pool.sorted[0])),
@@ -61,7 +61,7 @@ def summarise(processes: Sequence[Floats]) -> dict[str, Estimate]:
 
 def median(processes: Sequence[Floats]) -> Estimate:
     """The p50 that `summarise` gives, alone."""
-    return _percentiles(Pool(processes), np.array([0.5]))[0]
+    return _percentiles(PooledSamples(processes), np.array([0.5]))[0]
 
 
 def median_of_rounds(values: Sequence[float] | Floats) -> Estimate:
@@ -69,7 +69,7 @@ def median_of_rounds(values: Sequence[float] | Floats) -> Estimate:
     return median(list(np.asarray(values, dtype=np.float64)[:, None]))
 
 
-def _percentiles(pool: Pool, levels: Floats) -> list[Estimate]:
+def _percentiles(pool: PooledSamples, levels: Floats) -> list[Estimate]:
     values = pool.quantiles(levels)
     if len(pool.sizes) < MIN_PROCESSES:
         return [Estimate(value) for value in values.tolist()]
@@ -124,7 +124,7 @@ def _unseen_processes(own: Floats, medians: Floats, levels: Floats) -> tuple[Flo
     return (np.exp(lows.clip(max=700)), np.exp(highs.clip(max=700))) if positive else (lows, highs)
 
 
-def _mean(pool: Pool) -> Estimate:
+def _mean(pool: PooledSamples) -> Estimate:
     means = np.array([samples.mean() for samples in pool.processes])
     value = float(means.mean())
     if len(means) < MIN_PROCESSES:

@@ -1,33 +1,50 @@
-"""The worker's end of the pipe to its parent."""
+"""A worker's end of the socket to the parent."""
 
 import os
+import socket
 from time import monotonic
 
-from microbench.worker.protocol import BEAT_SECONDS, Progress, frame
+from microbench.worker.protocol import BEAT_SECONDS, HEADER, Progress, frame
 
-_descriptor = -1
+_socket: socket.socket
 _last_message = 0.0
 phase = "start-up"
 """What the worker is doing, for the message if it goes wrong."""
 
 
 def connect(descriptor: int) -> None:
-    """Send all further messages down this pipe."""
-    global _descriptor
-    _descriptor = descriptor
+    """Use this socket from now on. One that was inherited by forking is closed."""
+    global _socket
+    os.set_inheritable(descriptor, False)
+    if "_socket" in globals():
+        _socket.close()
+    _socket = socket.socket(fileno=descriptor)
+    _socket.setblocking(True)  # The fixture's import may have set a default timeout.
+
+
+def receive() -> tuple[bytes, list[int]] | None:
+    """The next pickled call, with any descriptors sent along. None once the parent has hung up."""
+    try:
+        header, descriptors, _, _ = socket.recv_fds(_socket, HEADER.size, 2, socket.MSG_WAITALL)
+    except ConnectionError:
+        return None
+    if len(header) < HEADER.size:
+        return None
+    (size,), body = HEADER.unpack(header), b""
+    while len(body) < size and (more := _socket.recv(size - len(body), socket.MSG_WAITALL)):
+        body += more
+    return (body, descriptors) if len(body) == size else None
 
 
 def send(message: object) -> None:
     """Send one message, whole."""
     global _last_message
-    data = memoryview(frame(message))
-    while data:
-        data = data[os.write(_descriptor, data) :]
+    _socket.sendall(frame(message))
     _last_message = monotonic()
 
 
-def enter(name: str) -> None:
-    """Start a phase, which also restarts the parent's deadline."""
+def enter_phase(name: str) -> None:
+    """Say what the worker is about to do. It also restarts the parent's `--timeout`."""
     global phase
     phase = name
     send(Progress(name))

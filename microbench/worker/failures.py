@@ -3,15 +3,12 @@
 import os
 import traceback
 
-from microbench.errors import CaseFailed, CaseSkipped, InputError, MicrobenchError
+from microbench.errors import CaseFailed, CaseSkipped, InputError, MicrobenchError, WrongOutput
 from microbench.worker.protocol import Failure
 
 _PACKAGE = __file__.rsplit(os.sep, 2)[0] + os.sep
 _LONGEST = 8000
-
-
-class Mismatch(Exception):
-    """Raised by the framework's own checks of output, whose message needs no traceback."""
+"""Characters kept of a reason: a long traceback or build log, but not a flood."""
 
 
 def is_ours(filename: str) -> bool:
@@ -27,7 +24,7 @@ def explain(error: BaseException, phase: str) -> Failure:
         return Failure("skipped", str(error), harmless=True)
     if isinstance(error, CaseFailed | MicrobenchError):
         return Failure("failed", str(error)[:_LONGEST], True, isinstance(error, InputError))
-    if isinstance(error, Mismatch):
+    if isinstance(error, WrongOutput):
         return Failure("wrong", str(error))
 
     report = traceback.TracebackException.from_exception(error)

@@ -11,7 +11,8 @@ from pathlib import Path
 from types import ModuleType
 
 from microbench.errors import InputError, unknown
-from microbench.fixture.base import Fixture
+from microbench.fixture.base import Fixture, defines
+from microbench.fixture.device import DeviceFixture
 from microbench.fixture.parameters import declared
 from microbench.worker import channel
 from microbench.worker.failures import is_ours
@@ -21,10 +22,11 @@ from microbench.worker.protocol import Description, Target
 @cache
 def load(target: Target) -> type[Fixture]:
     """The class that a target names."""
-    channel.enter("import")
+    channel.enter_phase("import")
     if target.pickled is not None:
         found = pickle.loads(target.pickled)
     else:
+        sys.path[:0] = [target.folder] if target.folder else []
         module = import_file(target.file) if target.file else import_module(str(target.module))
         found = _pick(module, target)
     if not _is_fixture(found):
@@ -42,6 +44,11 @@ def load(target: Target) -> type[Fixture]:
     return cls
 
 
+def preload(target: Target) -> None:
+    """Import a fixture ahead of its visit."""
+    load(target)
+
+
 def describe(target: Target) -> Description:
     """Everything that the parent needs in order to plan, so that it never imports the class."""
     cls = load(target)
@@ -56,15 +63,21 @@ def describe(target: Target) -> Description:
                 f"The parameter {name!r} of {cls.__name__} has a name that microbench uses. "
                 "Rename it."
             )
+    runs_on = cls.runs_on if issubclass(cls, DeviceFixture) else None
     return Description(
         name=cls.__name__,
         doc=inspect.cleandoc(cls.__doc__ or ""),
         parameters=parameters,
-        needs_device=cls._needs_device,
+        runs_on=runs_on,
+        shares_process=vars(cls).get("shares_process", False),
+        needs_fresh_interpreter=cls.needs_fresh_interpreter,
+        may_batch=not (runs_on or defines(cls, "reset") or defines(cls, "metrics")),
         ranked_on=cls.ranked_on,
         iteration_name=cls.iteration_name,
         units=dict(cls.units),
-        files=() if target.pickled else _files(cls, whole_folder=bool(target.file)),
+        files=()
+        if target.pickled
+        else _files(cls, whole_folder=bool(target.file or target.folder)),
     )
 
 
@@ -87,10 +100,12 @@ def import_file(file: str) -> ModuleType:
     path = Path(file)
     sys.path.insert(0, str(path.parent))
     root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    name = f"{path.stem}_fixture" if path.stem in sys.modules else path.stem
     if root != path.parent:  # Its relative imports need its package.
         sys.path.insert(0, str(root))
-        return import_module(".".join(path.relative_to(root).with_suffix("").parts))
-    name = f"{path.stem}_fixture" if path.stem in sys.modules else path.stem
+        name = ".".join(path.relative_to(root).with_suffix("").parts)
+        if path.suffix == ".py":  # The import system does not find other spellings.
+            return import_module(name)
     loader = _FreshLoader(name, file)
     spec = importlib.util.spec_from_file_location(name, file, loader=loader)
     assert spec

@@ -6,13 +6,10 @@ from array import array
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from microbench.fixture.base import Remarks
 from microbench.fixture.parameters import Parameter, Value
+from microbench.fixture.remarks import Remarks
 
 HEADER = struct.Struct("!Q")
-WORKER_MARK = "MICROBENCH_WORKER"
-"""A variable that a worker's descendants inherit, by which they are found and ended."""
-
 BEAT_SECONDS = 0.25
 """How often a busy worker shows progress: seldom enough that a default visit has no beat."""
 
@@ -29,6 +26,10 @@ class Call:
 
     function: str
     arguments: tuple[Any, ...] = ()
+
+
+FORK = Call("fork")
+"""Comes with a socket and a pipe for the new worker, and is answered with its pid."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,22 @@ class Target:
     module: str | None = None
     file: str | None = None
     pickled: bytes | None = field(default=None, repr=False)
+    folder: str | None = None
+    """Where to look first for `module`."""
+
+    @property
+    def origin(self) -> tuple[object, ...]:
+        """Equal for the classes that one import brings."""
+        return self.module, self.file, self.pickled, self.folder
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A template's answer once it has imported a fixture."""
+
+    forkable: bool
+    """The import left no thread, open file, shared memory or child process."""
+    cpu_seconds: float
 
 
 @dataclass(frozen=True)
@@ -66,7 +83,12 @@ class Description:
     name: str
     doc: str
     parameters: dict[str, Parameter]
-    needs_device: bool
+    runs_on: str | None
+    """Its back end's name."""
+    shares_process: bool
+    needs_fresh_interpreter: bool
+    may_batch: bool
+    """Its iterations can follow each other with no untimed step in between."""
     ranked_on: str
     iteration_name: str
     units: dict[str, str]
@@ -82,22 +104,26 @@ class Visit:
     params: dict[str, Value]
     """As the result shows them."""
     payload: Any
-    """Where given, the fixture gets this as `_payload`, in place of parameters."""
+    """Where given, the fixture gets this as `payload`, in place of parameters."""
     seed: int
     first: bool
     seconds: float
     iterations: int | None
     warmup: int | None
     batch: int | None
-    observers: tuple[str, ...]
+    observers: dict[str, str] = field(default_factory=dict)
+    """Plugins to observe it, by name. Its times are then of no use."""
 
 
-@dataclass(frozen=True)
-class Visited:
+@dataclass
+class Measurement:
     """The answer to a visit. Samples are per iteration."""
 
-    samples: dict[str, "array[float]"]
-    batch: int
-    warmup: int
+    ranked_on: str
+    """The fixture's choice, or "host" where its back end has no device time for such work."""
     remarks: Remarks
-    observed: dict[str, float]
+    samples: dict[str, "array[float]"] = field(default_factory=dict)
+    batch: int = 1
+    warmup: int = 0
+    observed: dict[str, float] = field(default_factory=dict)
+    slowed_by_fork: bool = False

@@ -1,42 +1,72 @@
-"""The worker's main loop: answer calls until the parent closes the pipe."""
+"""Every worker's main loop: answer calls until the parent hangs up."""
 
 import atexit
 import faulthandler
+import gc
 import os
 import pickle
 import pkgutil
 import signal
 import sys
 from contextlib import suppress
+from functools import cache
+from typing import NoReturn
 
-from microbench.worker import channel
+from microbench.worker import channel, family
 from microbench.worker.failures import explain
-from microbench.worker.protocol import HEADER
+from microbench.worker.protocol import FORK
+
+_resolve = cache(pkgutil.resolve_name)
 
 
-def serve(requests: int, replies: int) -> None:
-    """Answer calls, then end the process."""
-    for descriptor in (requests, replies):
-        os.set_inheritable(descriptor, False)
-    channel.connect(replies)
+def keep(descriptor: int) -> NoReturn:
+    """Be the keeper. Whether the parent hangs up or is killed, no descendant outlives it."""
     # A crash, or the signal with which the parent ends a hung worker, prints where it happened.
     faulthandler.enable(all_threads=False)
     faulthandler.register(signal.SIGUSR2, all_threads=False, chain=True)
+    family.adopt_orphans()
+    for function in ("template:prepare", "visit:visit"):  # Before the user's path can shadow it.
+        _resolve(f"microbench.worker.{function}")
+    gc.collect()  # Not left for each fork to do again.
+    _serve(descriptor)
+
+
+def _serve(descriptor: int) -> NoReturn:
+    channel.connect(descriptor)
     worker = os.getpid()
-    with os.fdopen(requests, "rb") as pipe:
-        while header := pipe.read(HEADER.size):
+    try:
+        while received := channel.receive():
+            body, descriptors = received
             try:
-                call = pickle.loads(pipe.read(*HEADER.unpack(header)))
-                answer = pkgutil.resolve_name(call.function)(*call.arguments)
+                if (call := pickle.loads(body)) == FORK:
+                    answer: object = _fork(*descriptors)
+                else:
+                    answer = _resolve(call.function)(*call.arguments)
             except BaseException as error:
                 answer = explain(error, channel.phase)
             if os.getpid() != worker:  # A child that the fixture forked must not answer too.
                 os._exit(0)
             _flush()
             channel.send(answer)
-    # Run the fixtures' exit handlers but not the drivers', which are slow and can crash.
-    atexit._run_exitfuncs()
-    os._exit(0)
+    finally:
+        family.end_all()
+        # Run the fixtures' exit handlers but not the drivers', which are slow and can crash.
+        atexit._run_exitfuncs()
+        os._exit(0)
+
+
+def _fork(descriptor: int, output: int) -> int:
+    """Start a worker that answers on one descriptor and prints to the other. Returns its pid."""
+    try:
+        if pid := family.fork():
+            return pid
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        own = os.dup(descriptor)
+    finally:
+        os.close(descriptor)
+        os.close(output)
+    _serve(own)
 
 
 def _flush() -> None:
@@ -45,14 +75,8 @@ def _flush() -> None:
             stream.flush()
 
 
-def configure(
-    path: list[str] | None,
-    cpus: tuple[int, ...],
-    niceness: int | None,
-    device: object,
-    scratch: str,
-) -> list[str]:
-    """Apply the run's settings, then open its device. Returns what the system refused."""
+def configure(path: list[str] | None, cpus: tuple[int, ...], niceness: int | None) -> list[str]:
+    """Apply a run's settings, which descendants inherit. Returns what the system refused."""
     if path is not None:
         sys.path[:] = path
     refusals = []
@@ -69,6 +93,4 @@ def configure(
             os.setpriority(os.PRIO_PROCESS, 0, niceness)
         except OSError as error:
             refusals.append(f"The system refused --priority {niceness} ({error}); ran without it.")
-    if device is not None:  # Last, so that the driver's threads inherit the settings.
-        pkgutil.resolve_name("microbench.opencl.current:open_device")(device, scratch)
     return refusals

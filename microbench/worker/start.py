@@ -1,4 +1,4 @@
-"""The script that starts a worker: `python -P start.py REQUESTS REPLIES`."""
+"""The script that starts a keeper: `python -P start.py SOCKET`."""
 
 import importlib.util
 import os
@@ -13,6 +13,6 @@ if __name__ == "__main__":
     sys.modules["microbench"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["microbench"])
 
-    from microbench.worker.serve import serve
+    from microbench.worker.serve import keep
 
-    serve(int(sys.argv.pop(1)), int(sys.argv.pop(1)))
+    keep(int(sys.argv.pop(1)))

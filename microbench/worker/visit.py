@@ -1,100 +1,123 @@
 """One visit to one case: set up, warm up, sample, verify, tear down."""
 
 import inspect
-import math
-from array import array
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from typing import Any, cast
 
-from microbench.errors import CaseFailed
-from microbench.fixture.base import Fixture, Remarks
+from microbench.errors import CaseFailed, WrongOutput
+from microbench.fixture.base import Fixture, defines
+from microbench.fixture.device import DeviceFixture
 from microbench.fixture.parameters import typed
-from microbench.worker import channel
-from microbench.worker.failures import Mismatch, explain
+from microbench.fixture.remarks import Remarks
+from microbench.plugins.backend import DeviceWork, NoDeviceTime
+from microbench.worker import channel, devices
+from microbench.worker.failures import explain
 from microbench.worker.loading import load
-from microbench.worker.protocol import Failure, Visit, Visited
+from microbench.worker.observers import observing
+from microbench.worker.passes import DevicePasses, HostPass
+from microbench.worker.protocol import Failure, Measurement, Visit
 from microbench.worker.sampling import Pass
+from microbench.worker.template import watching_copies
 
 
-def visit(request: Visit) -> Visited | Failure:
+def visit(request: Visit) -> Measurement | Failure:
     """Measure a case in this process."""
     cls = load(request.target)
-    channel.enter("setup")
+    channel.enter_phase("setup")
     fixture = cls.__new__(cls)
     try:
-        _fill(fixture, request)
+        work = _initialise(fixture, request)
         fixture.setup()
-        return _measure_and_tear_down(fixture, request)
+        return _measure_and_tear_down(fixture, work, request)
     finally:
         # Free its buffers now, even if it refers to itself: the next case may need the memory.
         vars(fixture).clear()
 
 
-def _fill(fixture: Fixture, request: Visit) -> None:
+def _initialise(fixture: Fixture, request: Visit) -> DeviceWork | None:
     """Set the parameters before `__init__`, and pass it those that it takes, for dataclasses."""
-    values = {"_payload": request.payload}
+    values = {"payload": request.payload}
     if request.payload is None:
         values = typed(type(fixture), {n: v for n, v in request.params.items() if n != "device"})
     own = {"_remarks": Remarks(), "_seed": request.seed, "_first_visit": request.first}
     for name, value in (values | own).items():
         object.__setattr__(fixture, name, value)
-    fixture._open()
+    work = None
+    if isinstance(fixture, DeviceFixture) and devices.opened:
+        work = devices.opened.backend.attach(fixture, fixture._remarks)
     if (initialise := type(fixture).__init__) is not object.__init__:
         taken = inspect.signature(initialise).parameters.keys() & values.keys()
         initialise(fixture, **{name: values[name] for name in taken})
+    return work
 
 
-def _measure_and_tear_down(fixture: Fixture, request: Visit) -> Visited | Failure:
+def _measure_and_tear_down(
+    fixture: Fixture, work: DeviceWork | None, request: Visit
+) -> Measurement | Failure:
     try:
-        visited = _measure(fixture, request)
-        channel.enter("verify")
-        if (verdict := cast(Any, fixture).verify()) is not None and not verdict:
-            raise Mismatch(f"verify returned {verdict}")
-        if not __debug__ and fixture._own("verify"):
-            fixture._remarks.warnings.append("Python runs with -O, so verify's asserts are off.")
+        measurement = _measure(fixture, work, request)
+        if defines(type(fixture), "verify"):
+            _verify(fixture)
     except BaseException as error:
         failure = explain(error, channel.phase)
-        channel.enter("teardown")
         with suppress(BaseException):  # The first failure is the one to report.
-            fixture.teardown()
+            _tear_down(fixture)
         return failure
-    channel.enter("teardown")
-    fixture.teardown()
-    return visited
+    _tear_down(fixture)
+    return measurement
 
 
-def _measure(fixture: Fixture, request: Visit) -> Visited:
-    channel.enter("run")
-    samples: dict[str, array[float]] = {}
-    observed: dict[str, float] = {}
-    batch, warmup = request.batch, 0
-    seconds = request.seconds / (2 if fixture.ranked_on == "device" else 1)
-    for sample in fixture._samplers():
-        current = Pass(sample, "host")
-        if request.warmup is not None:
-            warmup += current.warm_up_exactly(request.warmup)
-        else:
-            count, settled = current.warm_up(seconds)
-            warmup += count
-            if not settled:
-                fixture._remarks.warnings.append(
-                    "It was still getting faster when warm-up gave up. Try a larger --warmup."
-                )
-        if batch is None:
-            batch = current.batch_size() if fixture._may_batch() else 1
-        with _observing(request, observed) if not samples else nullcontext():
-            samples |= current.collect(request.iterations, batch, seconds)
-    if fixture.ranked_on not in (*samples, "device"):
-        raise CaseFailed(
-            f"ranked_on is {fixture.ranked_on!r}; the metrics are {', '.join(samples)}"
-        )
-    finite = {name: float(value) for name, value in observed.items() if math.isfinite(value)}
-    return Visited(samples, batch or 1, warmup, fixture._remarks, finite)
+def _verify(fixture: Fixture) -> None:
+    channel.enter_phase("verify")
+    if (verdict := cast(Any, fixture).verify()) is not None and not verdict:
+        raise WrongOutput(f"verify returned {verdict}")
+    if not __debug__:
+        fixture._remarks.warn("asserts-off")
 
 
-def _observing(request: Visit, observed: dict[str, float]) -> AbstractContextManager[object]:
-    if not request.observers:
-        return nullcontext()
-    from microbench.plugins.observers import observing
+def _tear_down(fixture: Fixture) -> None:
+    if defines(type(fixture), "teardown"):
+        channel.enter_phase("teardown")
+        fixture.teardown()
 
-    return observing(request.observers, request.fixture, request.params, observed)
+
+def _measure(fixture: Fixture, work: DeviceWork | None, request: Visit) -> Measurement:
+    channel.enter_phase("run")
+    passes = DevicePasses(cast(DeviceFixture, fixture), work) if work else HostPass(fixture)
+    two_passes = bool(work) and fixture.ranked_on == "device" and not request.observers
+    seconds, remarks = request.seconds / (2 if two_passes else 1), fixture._remarks
+    result = Measurement(fixture.ranked_on, remarks)
+
+    with passes.on_host() as sample:
+        current = Pass(sample)
+        result.warmup = current.warm_up(request.warmup, seconds, remarks)
+        result.batch = request.batch or current.batch_size()
+        with watching_copies() as slowed, observing(request, remarks) as result.observed:
+            result.samples = current.collect(request.iterations, result.batch, seconds)
+        result.slowed_by_fork = any(slowed)
+    if two_passes:
+        _add_device_time(result, cast(DevicePasses, passes), request, seconds)
+    if result.ranked_on not in result.samples and not request.observers:
+        metrics = ", ".join(result.samples)
+        raise CaseFailed(f"ranked_on is {result.ranked_on!r}; the metrics are {metrics}")
+    return result
+
+
+def _add_device_time(
+    result: Measurement, passes: DevicePasses, request: Visit, seconds: float
+) -> None:
+    """Host time is not kept from this pass, since it includes the cost of profiling."""
+    try:
+        if not (devices.opened and devices.opened.device.clock_is_sound):
+            result.remarks.warn("no-device-time", cause="the device's clock failed its check")
+            raise NoDeviceTime
+        with passes.on_device() as sample:
+            current = Pass(sample)
+            result.warmup += current.warm_up(request.warmup, seconds, result.remarks)
+            samples = current.collect(request.iterations, result.batch, seconds)
+        result.samples["device"] = samples["device"]
+    except NoDeviceTime as cause:
+        if str(cause):
+            result.remarks.warn("no-device-time", cause=str(cause))
+        if "device" not in result.samples:  # The fixture may give that metric itself.
+            result.ranked_on = "host"

@@ -11,10 +11,8 @@ from pathlib import Path
 from time import perf_counter
 
 import microbench
-from microbench.devices.selection import choose
-from microbench.plan.host import Host
-from microbench.scheduler.pool import Pool
-from microbench.worker.device import Device
+from microbench.engine.workspace import open_workspace
+from microbench.extension import Device
 
 HERE = Path(__file__).parent
 MICROBENCH = (sys.executable, "-m", "microbench")
@@ -40,8 +38,8 @@ def arguments(doc: str | None, **counts: int) -> argparse.Namespace:
 
 def find_device(wanted: str) -> Device:
     """The device that microbench would take. Prints it, since a machine may list several."""
-    with Pool() as pool:
-        device = choose(pool, Host(), wanted)[0]
+    with open_workspace() as workspace:
+        device = workspace.hosts(microbench.Options(device=wanted), "opencl")[0].device
     print(f"Device: {device.title}")
     return device
 
@@ -82,6 +80,6 @@ def clpeak(device: Device, *tests: str) -> str:
     """What clpeak prints for a device."""
     for platform in range(8):  # Its loader may order the platforms differently from pyopencl's.
         if device.platform in run("clpeak", "--platform", platform, "--device", 999).output:
-            place = "--platform", platform, "--device", device.index_in_platform
+            place = "--platform", platform, "--device", device.address[1]
             return run("clpeak", *place, *tests).output
     sys.exit(f"clpeak does not find {device.platform}.")

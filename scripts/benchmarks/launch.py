@@ -13,7 +13,7 @@ device = find_device(args.device)
 
 
 def in_c() -> float:
-    words = program, device.platform, device.index_in_platform, 100
+    words = program, device.platform, device.address[1], 100
     return np.median([float(run(*words).output) for _ in range(args.processes)])
 
 

@@ -64,9 +64,9 @@ with scratch() as folder:
     job = f"--global n --local 1 -D W=1 --arg n=64 --arg factor=1..{{N}} --device {device}"
     row(f"kernel SCALE {job} --no-verify --processes 1 --iterations 1 --warmup 0", (1, 100, 1000))
     plan = (
-        "from microbench.jobs.base import workbench; from microbench.tuning.job import *; "
-        "w = workbench(); KernelJob(KernelSpec(files='SCALE', global_size='n/W', local='1..100', "
-        "defines=dict(W='1..{N}'), args=dict(n='1e6'), pad=True)).plan(w.__enter__())"
+        "from microbench.engine.workspace import *; from microbench.opencl.kernel.spec import *; "
+        "w = open_workspace(); KernelSpec(files='SCALE', global_size='n/W', local='1..100', "
+        "defines=dict(W='1..{N}'), args=dict(n='1e6'), pad=True).job(Options()).plan(w.__enter__())"
     )
     row(f"'plan 100 × N kernel cases'; {plan}", (1, 10, 100))
 

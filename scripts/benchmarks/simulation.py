@@ -10,8 +10,8 @@ from scipy.special import ndtr
 from tabulate import tabulate
 
 from common import arguments
+from microbench.engine.stopping import reason_to_stop
 from microbench.plan.options import Options
-from microbench.scheduler.stopping import reason_to_stop
 from microbench.stats.estimate import Floats
 from microbench.stats.summary import PERCENTILES, median, summarise
 

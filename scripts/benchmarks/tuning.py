@@ -37,7 +37,7 @@ with scratch() as folder:
                 f"microbench: {finished.seconds:.1f} s, {timed} verified, {best.name}", flush=True
             )
         if index < args.peers:
-            words = KERNEL, device.platform, device.index_in_platform, n, json.dumps(SPACE)
+            words = KERNEL, device.platform, device.address[1], n, json.dumps(SPACE)
             cold = caches_in(folder / f"peer{index}")
             finished = run(sys.executable, HERE / "kernel_tuner_matmul.py", *words, env=cold)
             found = json.loads(finished.output.splitlines()[-1])

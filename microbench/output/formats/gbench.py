@@ -12,6 +12,7 @@ def gbench(result: Result) -> str:
     """A repetition for each process, holding its median. `cpu_time` repeats `real_time`."""
     rows = [
         {
+            **process.observed,  # As counters.
             "name": name,
             "run_name": name,
             "run_type": "iteration",
@@ -23,7 +24,8 @@ def gbench(result: Result) -> str:
             "time_unit": "ns",
         }
         for name, case in timed_cases(result).items()
-        for index, samples in enumerate(case.by_process())
+        for index, process in enumerate(case.processes)
+        if len(samples := process.samples[case.ranked_on])
     ]
     facts = result.environment
     context = {"date": facts.get("date"), "num_cpus": facts.get("cpus"), "executable": "microbench"}

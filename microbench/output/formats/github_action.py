@@ -14,5 +14,6 @@ def github_action(result: Result) -> str:
         if bounds := case.p50.bounds:
             row["range"] = f"± {(bounds[1] - bounds[0]) / 2:.6g}"
         row["extra"] = f"p50 of {case.ranked_on} time over {len(case.processes)} processes"
-        rows.append(row)
+        seen = (f"\n{name}: {value:g}" for name, value in case.observed().items())
+        rows.append(row | {"extra": f"{row['extra']}{''.join(seen)}"})
     return json.dumps(rows, indent=1) + "\n"

@@ -1,10 +1,11 @@
 """Offers the built-in formats. Each is imported only when it is used."""
 
 import pkgutil
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from microbench.plugins.hooks import Exporter, hookimpl
+from microbench.plugins.hooks import hookimpl
 
 if TYPE_CHECKING:
     from microbench.result.model import Result
@@ -23,7 +24,7 @@ FORMATS = {
 
 
 @hookimpl
-def microbench_exporters() -> dict[str, Exporter]:
+def microbench_exporters() -> dict[str, Callable[["Result"], str]]:
     """The built-in formats."""
     return {name: partial(_export, where) for name, where in FORMATS.items()}
 

@@ -15,7 +15,8 @@ def pyperf(result: Result) -> str:
     """A run for each process, with all its samples in seconds."""
     benchmarks = [
         {
-            "metadata": {"name": name, "unit": "second", "loops": case.batch},
+            "metadata": {"name": name, "unit": "second", "loops": case.batch}
+            | {f"observed_{key}": value for key, value in case.observed().items()},
             "runs": [{"values": np.maximum(own / 1e9, _SHORTEST)} for own in case.by_process()],
         }
         for name, case in timed_cases(result).items()

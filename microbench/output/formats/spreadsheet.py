@@ -19,6 +19,9 @@ def summary(result: Result) -> str:
     header += [f"{name}{suffix}" for name in figures for suffix in ends.values()]
     works = dict.fromkeys(name for case in result.cases for name in case.rates)
     header += [f"{name}_per_second" for name in works]
+    observations = {case: case.observed() for case in result.cases}
+    observed = dict.fromkeys(name for each in observations.values() for name in each)
+    header += [f"observed_{name}" for name in observed]
 
     def rows() -> Iterator[list[object]]:
         for case in result.cases:
@@ -34,7 +37,8 @@ def summary(result: Result) -> str:
                 row += [len(samples), sum(map(len, samples))]
                 row += [getattr(own.get(name), end, None) for name in figures for end in ends]
                 rates = case.rates if metric == case.ranked_on else {}
-                yield row + [getattr(rates.get(name), "value", None) for name in works]
+                row += [getattr(rates.get(name), "value", None) for name in works]
+                yield row + [observations[case].get(name) for name in observed]
 
     return _write([map(_text, header), *(map(_text, row) for row in rows())])
 

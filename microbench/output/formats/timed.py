@@ -10,7 +10,7 @@ def timed_cases(result: Result) -> dict[str, Case]:
     seen: Counter[str] = Counter()
     cases = {}
     for case in result.cases:
-        if case.measured and case.unit(case.ranked_on) == "ns":
+        if case.measured and case.is_timed:
             name = " ".join(case.name.split())
             seen[name] += 1
             cases[name if seen[name] == 1 else f"{name} #{seen[name]}"] = case

@@ -1,0 +1,50 @@
+"""Opening, comparing and exporting results."""
+
+import os
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from microbench.errors import InputError
+from microbench.output.wording import put_in_words
+from microbench.plugins.registry import Registry
+from microbench.result import journal
+from microbench.result.files import parse, read_text
+from microbench.result.model import Result
+
+Saved: TypeAlias = Result | str | os.PathLike[str]
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """Read a result file, or the journal of a run that was killed. No code in it is run."""
+    if not os.fspath(path).endswith(journal.SUFFIX):
+        return parse(read_text(path), path)
+
+    from microbench.analysis.figures import conclude  # Imports scipy, which a result does not need.
+
+    result = journal.replay(path)
+    for case in result.cases:
+        case.stopped = case.stopped or "interrupted"
+        conclude(case)
+    put_in_words(result)
+    return result
+
+
+def compare(
+    old: Saved | Sequence[Saved],
+    new: Saved,
+    threshold: str | float | None = None,
+    noise: str | float | None = None,
+) -> Result:
+    """Compare a result with one baseline or several. Each is a result or the path of one."""
+    from microbench.analysis.saved import compare_saved
+
+    olds = [old] if isinstance(old, Result | str | os.PathLike) else list(old)
+    if not olds:
+        raise InputError("Give at least one baseline.")
+    *baselines, latest = (each if isinstance(each, Result) else load(each) for each in (*olds, new))
+    return compare_saved(baselines, latest, threshold, noise)
+
+
+def export(result: Result, format: str = "table") -> str:
+    """A result as text, in any format that `--format` takes."""
+    return Registry().exporter(format)(result)

@@ -1,0 +1,40 @@
+"""The commands that plugins add."""
+
+import inspect
+from typing import Any
+
+import click
+
+from microbench.cli.measuring import exit_status, measure_and_show
+from microbench.plan.options import Options
+from microbench.plan.settings import declarations
+from microbench.plan.words import keywords_in, options_in, output_parameters, parameters_of
+from microbench.plugins.hooks import Command
+from microbench.plugins.registry import resolve
+
+
+class Added(click.Command):
+    """Calls a plugin's function. Its settings are imported only once it is used."""
+
+    def __init__(self, name: str, command: Command) -> None:
+        super().__init__(name, callback=self._call, help=inspect.cleandoc(command.help))
+        self._command = command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        self._settings: Any = self._command.settings and resolve(self._command.settings)
+        own = parameters_of(self._settings) if self._settings else []
+        self.params = [*own, *parameters_of(Options), *output_parameters()]
+        return super().parse_args(ctx, args)
+
+    def _call(self, **values: Any) -> int:
+        keywords = keywords_in(values, self._settings) if self._settings else {}
+        positional = [
+            keywords.pop(name)
+            for name in list(keywords)
+            if declarations(self._settings)[name].form == "arguments"
+        ]
+        function, options = resolve(self._command.function), options_in(values)
+        result = measure_and_show(
+            lambda: function(*positional, options=options, **keywords), values
+        )
+        return exit_status(result)

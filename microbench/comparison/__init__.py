@@ -1,1 +1,0 @@
-"""Comparisons: live and interleaved, or of saved results."""

@@ -1,0 +1,162 @@
+"""The job of measuring one fixture over a grid of parameter values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from microbench.engine.job import Job, device_param
+from microbench.engine.workspace import Workspace
+from microbench.errors import InputError, unknown
+from microbench.fixture.parameters import Value, spell
+from microbench.plan.host import Host
+from microbench.plan.options import OPTION_NAMES, RESERVED_NAMES, Options
+from microbench.plan.planned import PlannedCase
+from microbench.plan.settings import flag
+from microbench.plan.targets import locate
+from microbench.plan.values import axes_of, grid, values_of
+from microbench.result.files import check_writable
+from microbench.result.model import Case, label
+from microbench.worker.digest import digest
+from microbench.worker.protocol import Description
+
+
+@dataclass
+class FixtureJob(Job):
+    """A fixture, with a value or several for any of its parameters."""
+
+    fixture: object
+    given: Mapping[str, Any] = field(default_factory=dict)
+    options: Options = field(default_factory=Options)
+    zipped: Sequence[Sequence[str]] = ()
+    """Sets of parameters whose values advance together instead of making a grid."""
+    folder: Path | None = None
+    """Where relative paths start, if not in the working folder."""
+    benchmark: str = ""
+
+    def describe(self, workspace: Workspace) -> Description:
+        """The fixture's description, once its parameters' names are known to be usable."""
+        self._registered, self._target = locate(self.fixture, workspace.registry, self.folder)
+        name = self._target.name if isinstance(self.fixture, type) else str(self.fixture)
+        description = workspace.describe(name, self._target, self.options)
+        for parameter in description.parameters.keys() & RESERVED_NAMES:
+            raise InputError(
+                f"The parameter {parameter!r} of {name} has the name of the runner's option "
+                f"{flag(parameter)}. Rename the parameter."
+            )
+        return description
+
+    def plan(self, workspace: Workspace) -> list[PlannedCase]:
+        self._description = description = self.describe(workspace)
+        parameters, values = description.parameters, self._values(self.given)
+        axes = axes_of(values, self.zipped)
+        grid(axes)  # Refuses too large a grid before a device is opened.
+        self._built_in = self._registered in workspace.registry.built_in_fixtures
+        via = self._target if self._built_in else None
+        self._hosts = workspace.hosts(self.options, description.runs_on, via)
+
+        swept = [key for key in parameters if len(set(values[key])) > 1]
+        self._shown = ("device", *(key for key in parameters if key in swept or key in self.given))
+        self._variants = tuple(key for key in swept if parameters[key].variant)
+        self._sizes = tuple(
+            k for k in swept if parameters[k].kind == "int" and not parameters[k].variant
+        )
+        workspace.sources |= _inputs(description, values, set(swept) - set(self._variants))
+        if self._target.pickled:
+            workspace.settings.append({"class": sha256(self._target.pickled).hexdigest()})
+        return [self._case(host, point) for host in self._hosts for point in grid(axes)]
+
+    def plan_case(self, workspace: Workspace, params: Mapping[str, Value]) -> PlannedCase:
+        """Parameters that are left out take their first value, and so does `device`."""
+        own = {name: [value] for name, value in params.items() if name != "device"}
+        values = self._values({**self.given, **own})
+        named = (h for h in self._hosts if h.device and h.device.index == params.get("device"))
+        return self._case(next(named, self._hosts[0]), {n: each[0] for n, each in values.items()})
+
+    def command(self, plan: PlannedCase) -> list[str] | None:
+        if not isinstance(self.fixture, str):
+            return None
+        words = [self.fixture] if self._registered else ["run", self.fixture]
+        if self._target.file and self.folder:
+            words[-1] = str(self.folder / self.fixture)
+        for name, value in plan.case.params.items():
+            if name in plan.shown:
+                words.append(f"{flag(name)}={spell(value)}".replace(",", "\\,"))
+        return words
+
+    def _case(self, host: Host, point: Mapping[str, Value]) -> PlannedCase:
+        description = self._description
+        name = self._registered or description.name
+        params = {key: point[key] for key in description.parameters}
+        params |= device_param(host, self._hosts)
+        case = Case(
+            fixture=name,
+            params=params,
+            name=label(
+                self.benchmark or name, {k: v for k, v in params.items() if k in self._shown}
+            ),
+            benchmark=self.benchmark,
+            device=host.device.title if host.device else None,
+            iteration_name=description.iteration_name,
+            ranked_on=description.ranked_on,
+            units=description.units,
+        )
+        # The sides of a comparison must not meet on the word of the code that is being judged.
+        company = "" if self._built_in else self.side
+        return PlannedCase(
+            case,
+            self._target,
+            host,
+            self.options,
+            self._shown,
+            self._sizes,
+            self._variants,
+            shares=company if description.shares_process else None,
+            may_fork=not description.needs_fresh_interpreter,
+            may_batch=description.may_batch,
+        )
+
+    def _values(self, given: Mapping[str, Any]) -> dict[str, list[Value]]:
+        parameters = self._description.parameters
+        for name in given.keys() - parameters.keys():
+            if name in OPTION_NAMES:
+                raise InputError(f"{name} is a setting of the runner: put it in the options.")
+            raise unknown("parameter", name, parameters)
+        values = {}
+        for name, parameter in parameters.items():
+            if name in given:
+                values[name] = values_of(name, parameter, given[name], self.folder)
+            elif parameter.default is ...:
+                raise InputError(
+                    f"{flag(name)} is required: {self._description.name}.{name} has no default. If "
+                    "it is not meant as a parameter, remove its annotation."
+                )
+            else:
+                values[name] = list(parameter.sweep or [parameter.default])
+        return values
+
+
+def _inputs(
+    description: Description, values: dict[str, list[Value]], swept: set[str]
+) -> dict[str, str]:
+    """The hashes of the files that a job reads. Refuses an output that would lose data."""
+    paths = {
+        name: {Path(str(value)).resolve() for value in values[name] if value}
+        for name, parameter in description.parameters.items()
+        if parameter.kind == "path"
+    }
+    outputs = {name: paths.pop(name) for name in list(paths) if description.parameters[name].output}
+    inputs = {Path(file).resolve() for file in description.files}
+    inputs = inputs.union(*paths.values())
+    for name, written in outputs.items():
+        if written & inputs:
+            raise InputError(f"{flag(name)} would overwrite an input of this run.")
+        if written and swept - {name}:
+            sweeps = ", ".join(map(flag, sorted(swept - {name})))
+            raise InputError(
+                f"Each value of {sweeps} would overwrite {flag(name)}; give one value."
+            )
+        for path in written:
+            check_writable(path)
+    return {str(path): digest(path) for path in sorted(inputs) if path.is_file()}

@@ -1,0 +1,58 @@
+"""A job: what one measuring command, or one benchmark of a suite, asks for."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from microbench.engine.workspace import Workspace
+from microbench.errors import InputError
+from microbench.fixture.parameters import Value
+from microbench.plan.host import Host
+from microbench.plan.options import Options
+from microbench.plan.planned import PlannedCase
+
+if TYPE_CHECKING:
+    from microbench.engine.session import Session
+
+
+class Job:
+    """Turns itself into planned cases: one fixture's sweep, or a plugin's kind of work."""
+
+    options: Options
+    benchmark: str = ""
+    """Its name in a suite."""
+    side: str = ""
+    """Its letter in a comparison."""
+    threshold: float | None = None
+
+    def plan(self, workspace: Workspace) -> list[PlannedCase]:
+        """The cases, in declared order. Bad input is refused here, before anything is timed."""
+        raise NotImplementedError
+
+    def plan_case(self, workspace: Workspace, params: Mapping[str, Value]) -> PlannedCase:
+        """One more case, after `plan`. It must accept the `params` of a case that it gave."""
+        raise NotImplementedError
+
+    def prepare(self, session: "Session", plans: list[PlannedCase]) -> None:
+        """Untimed work that must be done before these cases are visited."""
+
+    def finish(self, plans: list[PlannedCase]) -> None:
+        """Write into the cases what only the whole job shows."""
+
+    def command(self, plan: PlannedCase) -> list[str] | None:
+        """The arguments of a command that measures one case again, if there can be one."""
+        return None
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """Name this job in any complaint about input, where a run has several."""
+        try:
+            yield
+        except InputError as error:
+            owner = [self.side and f"Side {self.side}", self.benchmark, str(error)]
+            raise InputError(": ".join(filter(None, owner))) from None
+
+
+def device_param(host: Host, hosts: list[Host]) -> dict[str, int]:
+    """The parameter that tells cases apart when a job runs on several devices."""
+    return {"device": host.device.index} if host.device and len(hosts) > 1 else {}

@@ -1,0 +1,136 @@
+"""`microbench ab`: sides measured in paired, randomly ordered rounds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from microbench.analysis import verdicts
+from microbench.analysis.figures import BETWEEN_PROCESSES
+from microbench.analysis.rounds import common_figure, side_by_side
+from microbench.engine.job import Job
+from microbench.engine.run import Run
+from microbench.engine.session import Session
+from microbench.engine.stopping import LOOKS, Budget, repeat_rounds
+from microbench.errors import InputError
+from microbench.fixture.parameters import Value
+from microbench.plan.options import Options
+from microbench.plan.planned import PlannedCase, live
+from microbench.result.model import Case, Comparison, Result
+from microbench.stats.estimate import Estimate
+from microbench.stats.paired import fewest_pairs, paired_ratio
+
+_ONE_PAIR_SECONDS = 6.0
+"""Twice a single case's budget. Most comparisons settle long before it is spent."""
+_VISIT_SECONDS = 0.025
+"""Short, so that the two sides of a pair meet the machine in the same state."""
+
+# The 5% chance of a wrong interval is shared out beforehand: half over the early looks, in
+# shrinking parts, and half for the look when time is up. So stopping early can't add to it.
+_EARLY_ALPHA = {rounds: 0.01 * 0.6**look for look, rounds in enumerate(LOOKS)}
+_LAST_ALPHA = 0.025
+
+
+class LiveComparison(Run):
+    """Each later side against the first."""
+
+    def __init__(
+        self, jobs: Sequence[Job], options: Options, threshold: str | float | None
+    ) -> None:
+        super().__init__(jobs, options)
+        self._threshold = verdicts.share("--threshold", threshold)
+        self._alpha = 0.05 if options.processes else _LAST_ALPHA
+        self._pairs: list[tuple[int | None, int | None]] = []
+
+    def check(self, session: Session) -> None:
+        self._pairs = list(_pairs(session.result.cases))
+        pairs = self.groups(session.plans)
+        if not pairs:
+            raise InputError("The sides have no case in common. Sweep the same values on each.")
+        session.partners = {b: a for a, b in pairs}
+        # An interpreter's layout of memory can favour its code by a few percent. If each side had
+        # its own for many rounds, that would be taken for a difference between the sides.
+        session.reuse_imports = all(
+            (a.host.interpreter, a.target.origin) == (b.host.interpreter, b.target.origin)
+            for a, b in pairs
+        )
+
+    def groups(self, plans: list[PlannedCase]) -> list[tuple[PlannedCase, PlannedCase]]:
+        return [(plans[a], plans[b]) for a, b in self._pairs if a is not None and b is not None]
+
+    def measure(self, session: Session) -> None:
+        plans = session.plans
+        pairs = self.groups(plans)
+        budget = Budget.of(self.options.max_time, len(pairs), _ONE_PAIR_SECONDS)
+
+        enough = fewest_pairs(_LAST_ALPHA / len(pairs)) + 2  # So that one odd round can't hide all.
+
+        def reason(rounds: int, out_of_time: bool) -> str | None:
+            both = [(a.case, b.case) for a, b in pairs if len(live([a, b])) == 2]
+            if rounds and not both:
+                return "nothing to compare"
+            if alpha := _EARLY_ALPHA.get(rounds):
+                ratios = (
+                    (_ratio(a, b, alpha / len(pairs)), verdicts.threshold_for(a, self._threshold))
+                    for a, b in both
+                )
+                if all(verdicts.settled(*each) for each in ratios):
+                    self._alpha = alpha
+                    return "settled"
+            return "time" if out_of_time and (budget.strict or rounds >= enough) else None
+
+        seconds = budget.visit_seconds(len(plans), _VISIT_SECONDS)
+        repeat_rounds(session, plans, self.options.processes, budget, seconds, reason)
+
+    def conclude(self, result: Result, plans: list[PlannedCase]) -> None:
+        cases = result.cases
+        for case in cases:  # Pairing cancels what these warn of.
+            case.notices = [each for each in case.notices if each.kind not in BETWEEN_PROCESSES]
+        alpha = self._alpha / sum(None not in pair for pair in self._pairs)
+        for a, b in self._pairs:
+            name = cases[next(index for index in (b, a) if index is not None)].name
+            comparison = verdicts.begin(name, cases, a, b, self._threshold)
+            if a is not None and b is not None and not comparison.reason:
+                _judge(comparison, _ratio(cases[a], cases[b], alpha), alpha)
+            result.comparisons.append(comparison)
+        if any(each.ratio and each.verdict == "inconclusive" for each in result.comparisons):
+            result.notes.append(
+                "Inconclusive means that the data shows neither a change nor its absence. "
+                "Try more time, or a larger threshold."
+            )
+
+
+def _judge(comparison: Comparison, ratio: Estimate | None, alpha: float) -> None:
+    comparison.ratio = ratio
+    if ratio and ratio.bounds:
+        comparison.verdict = verdicts.verdict(ratio, comparison.threshold)
+    else:
+        comparison.reason = f"a verdict needs at least {fewest_pairs(alpha)} processes"
+
+
+def _ratio(a: Case, b: Case, alpha: float) -> Estimate | None:
+    metric, figure = verdicts.common_metric(a, b), common_figure([a, b])
+    times = side_by_side([a.by_round(metric, figure), b.by_round(metric, figure)])
+    return paired_ratio(times[:, 0], times[:, 1], alpha) if len(times) else None
+
+
+def _pairs(cases: list[Case]) -> Iterator[tuple[int | None, int | None]]:
+    """Match by benchmark and by swept parameters. Outside suites, a lone A meets every case."""
+    first = {index: case for index, case in enumerate(cases) if case.side == "A"}
+    taken: dict[tuple[str, str, str], set[Value]] = defaultdict(set)
+    for case in cases:
+        if case.side == "A" or case.benchmark:
+            for name, value in case.params.items():
+                taken[case.side, case.benchmark, name].add(value)
+    swept = dict.fromkeys(key[1:] for key, values in taken.items() if len(values) > 1)
+    in_suites = all(case.benchmark for case in cases)
+
+    def key(case: Case) -> tuple[object, ...]:
+        if len(first) == 1 and not in_suites:
+            return ()
+        return case.benchmark, *(
+            case.params.get(n) for owner, n in swept if owner == case.benchmark
+        )
+
+    partners = {key(case): index for index, case in first.items()}
+    pairs = [(partners.get(key(case)), b) for b, case in enumerate(cases) if b not in first]
+    yield from pairs
+    yield from ((a, None) for a in sorted(first.keys() - {a for a, _ in pairs}))

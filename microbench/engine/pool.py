@@ -1,0 +1,241 @@
+"""Supplies fresh workers, and makes sure that none is left behind."""
+
+import subprocess
+import tempfile
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from microbench.engine.templates import Need, Template, equip, new_template, prepare
+from microbench.engine.worker import Worker, first_to_answer
+from microbench.result.environment import usable_cpus
+from microbench.worker.protocol import Call, Failure
+
+K = TypeVar("K")
+_WAVE = 5
+"""The most workers that start at once. Each may hold some of a device's memory."""
+_MOST_KEPT = 8
+"""Templates that wait for a later round. Each may hold some hundred megabytes."""
+
+
+class Pool:
+    """Starts workers several at a time, since opening a device takes longer than measuring it.
+
+    All of them are ready, and asleep, before any is handed out to time something. Each round has
+    templates of its own, so that the layout of memory and the hash seed vary between rounds.
+    """
+
+    def __init__(self) -> None:
+        self.warnings: dict[str, None] = {}
+        self.scratch = Path(tempfile.mkdtemp(prefix="microbench-"))
+        """A folder that the workers of this run share."""
+        # The shell waits for its input to close, which happens even if this process is killed.
+        self._cleaner = subprocess.Popen(
+            ["/bin/sh", "-c", "trap '' HUP INT TERM; read _; rm -rf -- \"$0\"", self.scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        self._round, self._rounds_after, self._reuse = 0, 0, True
+        self._expected: Sequence[Need] = ()
+        self._pending: deque[Need] = deque()
+        self._uses_left: Counter[object] = Counter()
+        self._unforkable: set[object] = set()
+        self._hopeless: dict[Need, Failure] = {}
+        self._templates: set[Template] = set()
+        self._assigned: dict[tuple[int, object], Template] = {}
+        """The template of each round and kind of need."""
+        self._ready: dict[tuple[int, Need], list[Worker]] = defaultdict(list)
+        self._workers: dict[Worker, Template] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self.retire_all()
+        finally:
+            self._cleaner.communicate(b"\n")
+
+    def begin_round(self, needs: Sequence[Need], rounds_after: int, reuse: bool) -> None:
+        """Learn which workers will be taken, in order, and how many rounds like it may follow.
+
+        With `reuse`, a template whose import was slow serves several rounds.
+        """
+        self._expected, self._pending = needs, deque(needs)
+        self._uses_left = Counter(need.kind for need in needs)
+        self._rounds_after, self._reuse = rounds_after, reuse
+
+    def end_round(self) -> None:
+        """End whatever was started for this round and is still there."""
+        for key in [key for key in self._ready if key[0] == self._round]:
+            for worker in self._ready.pop(key):
+                self.retire(worker)
+        for number, kind in list(self._assigned):
+            if number == self._round:
+                self._release(kind)
+        self.begin_round((), 0, self._reuse)
+        self._round, self._hopeless = self._round + 1, {}
+
+    def take(self, need: Need) -> Worker | Failure:
+        """A fresh worker. One that fails to start is replaced; the last try does not fork."""
+        if expected := bool(self._pending) and self._pending[0] == need:
+            self._uses_left[self._pending.popleft().kind] -= 1
+        if need in self._hopeless:
+            return self._hopeless[need]
+        for attempt, asked in enumerate((need, need, replace(need, may_fork=False))):
+            if not (ready := self._ready[self._round, asked]):
+                ahead = self._ahead(need) if expected and not attempt else ()
+                self._start([(self._round, asked), *ahead])
+            if (worker := ready.pop(0)).usable:
+                if asked != need:
+                    self.avoid_forking(need)
+                if expected and not self._uses_left[need.kind]:
+                    self._release(need.kind)
+                return worker
+            failure: Failure = worker.answer
+            self._assigned.pop((self._round, need.kind), None)
+            self.retire(worker)
+        self._hopeless[need] = failure
+        return failure
+
+    def import_output(self, worker: Worker) -> str:
+        """What the fixture's import printed before this worker was forked."""
+        return self._workers[worker].output
+
+    def avoid_forking(self, need: Need) -> None:
+        """From now on, give each worker of this kind an interpreter of its own."""
+        self._unforkable.add(need.kind)
+        for key in [key for key in self._ready if key[1].kind == need.kind]:
+            for worker in self._ready.pop(key):
+                self.retire(worker)
+        self._assigned = {key: t for key, t in self._assigned.items() if key[1] != need.kind}
+
+    def retire(self, worker: Worker) -> None:
+        """End a worker that was taken."""
+        worker.close()
+        self._workers.pop(worker, None)
+        self._close_unused()
+
+    def retire_all(self) -> None:
+        """End every worker, even if ending one is interrupted."""
+        with ExitStack() as stack:
+            for template in self._templates:
+                stack.callback(template.close)
+            for worker in self._workers:
+                stack.callback(worker.close)
+                worker.dismiss()
+            for collection in (self._templates, self._assigned, self._ready, self._workers):
+                collection.clear()
+
+    def ask_template(self, need: Need, call: Call) -> Any:
+        """Import a fixture, and call something that changes nothing. Round 1 reuses the import."""
+        (template,) = self._templates_for([(self._round, need)], judge=False)
+        answer = template.source.call(call, need.timeout)
+        if not (template.imported and template.imported.forkable):
+            self.avoid_forking(need)
+        elif isinstance(answer, Failure) or len(self._assigned) > _MOST_KEPT:
+            del self._assigned[self._round, need.kind]
+        self._close_unused()
+        return answer
+
+    def map(
+        self, need: Need, calls: Iterable[tuple[K, Call]], timeout: float, width: int
+    ) -> Iterator[tuple[K, Any]]:
+        """Spread untimed calls over `width` workers, and yield answers by key as they come."""
+        pending = list(calls)[::-1]
+        self._start([(self._round, need)] * min(width, len(pending)))
+        busy: dict[Worker, K] = {}
+        idle: list[Worker] = []
+        try:
+            while pending or busy:
+                while pending and len(busy) < width:
+                    key, call = pending.pop()
+                    if isinstance(worker := idle.pop() if idle else self.take(need), Failure):
+                        yield key, worker
+                    else:
+                        busy[worker] = key
+                        worker.send(call, timeout)
+                if busy:
+                    worker = first_to_answer(list(busy))
+                    key = busy.pop(worker)
+                    (idle.append if worker.usable else self.retire)(worker)
+                    yield key, worker.answer
+        finally:
+            for worker in (*busy, *idle, *self._ready.pop((self._round, need), ())):
+                self.retire(worker)
+
+    def _ahead(self, now: Need) -> list[tuple[int, Need]]:
+        """The next workers that are slow to start, to be started together with this one."""
+        if self._is_quick(self._round, now):
+            return []
+        later = range(self._round + 1, self._round + 1 + min(self._rounds_after, _WAVE))
+        upcoming = chain(
+            ((self._round, need) for need in self._pending),
+            ((number, need) for number in later for need in self._expected),
+        )
+        ready = Counter({key: len(workers) for key, workers in self._ready.items()})
+        covered = {(self._round, now.kind)}
+
+        def wanted(number: int, need: Need) -> bool:
+            ready[number, need] -= 1
+            shared = (number, need.kind) in covered and self._forks(need) and not need.host.device
+            covered.add((number, need.kind))
+            return ready[number, need] < 0 and not (shared or self._is_quick(number, need))
+
+        wave = min(usable_cpus(), _WAVE)
+        return list(islice((each for each in upcoming if wanted(*each)), wave - 1))
+
+    def _forks(self, need: Need) -> bool:
+        return need.may_fork and need.kind not in self._unforkable
+
+    def _is_quick(self, number: int, need: Need) -> bool:
+        return self._forks(need) and not need.host.device and bool(self._existing(number, need))
+
+    def _existing(self, number: int, need: Need) -> Template | None:
+        if template := self._assigned.get((number, need.kind)):
+            return template
+        current = self._assigned.get((self._round, need.kind))
+        return current if current and self._reuse and current.worth_keeping else None
+
+    def _start(self, wanted: list[tuple[int, Need]]) -> None:
+        started = []
+        for (number, need), template in zip(wanted, self._templates_for(wanted), strict=True):
+            self._workers[worker := Worker(template.source)] = template
+            self._ready[number, need].append(worker)
+            started.append((worker, replace(need, may_fork=template.source is not template.keeper)))
+        equip(started, self.scratch)
+
+    def _templates_for(self, wanted: list[tuple[int, Need]], judge: bool = True) -> list[Template]:
+        """A template for each, started if need be. With `judge`, never one that can't be forked."""
+        found, starting = [], []
+        for number, need in wanted:
+            forks = self._forks(need) or not judge
+            if not (template := self._existing(number, need) if forks else None):
+                self._templates.add(template := new_template(need.host.interpreter))
+                starting.append((template, replace(need, may_fork=forks)))
+            if forks:
+                self._assigned[number, need.kind] = template
+            found.append(template)
+        self.warnings |= dict.fromkeys(prepare(starting))
+        unsafe = [need for t, need in starting if judge and t.imported and not t.imported.forkable]
+        for need in unsafe:
+            self._unforkable.add(need.kind)
+        return self._templates_for(wanted) if unsafe else found
+
+    def _release(self, kind: object) -> None:
+        """This round is done with a template. One that is worth keeping passes to the next."""
+        template = self._assigned.pop((self._round, kind), None)
+        if template and self._reuse and template.worth_keeping and len(self._assigned) < _MOST_KEPT:
+            self._assigned.setdefault((self._round + 1, kind), template)
+        self._close_unused()
+
+    def _close_unused(self) -> None:
+        for template in self._templates - {*self._assigned.values(), *self._workers.values()}:
+            self._templates.remove(template)
+            template.close()

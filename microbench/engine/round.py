@@ -1,0 +1,92 @@
+"""A round: a function from a request to outcomes.
+
+Both are plain data, and it knows nothing of cases, results or the journal. So it could run on
+another machine.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+
+from microbench.engine.pool import Pool
+from microbench.engine.templates import Need
+from microbench.engine.worker import Worker
+from microbench.worker.protocol import Call, Failure, Measurement, Visit
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """One visit, and where it is to happen."""
+
+    need: Need
+    visit: Visit
+    timeout: float
+    shares: Hashable = None
+    """Tasks with the same need and value here use one process. None has its own."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """Visits to make in this order, one at a time."""
+
+    tasks: tuple[Task, ...]
+    rounds_after: int = 0
+    """How many rounds like it may follow. Their workers can start with this one's."""
+    reuse_imports: bool = True
+    """Whether an interpreter whose imports were slow may serve several rounds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What came of a task."""
+
+    answer: Measurement | Failure
+    pid: int = 0
+    output: str = ""
+    """What the fixture printed."""
+    in_company: Failure | None = None
+    """How it failed after others in a shared process, before `answer` was got alone."""
+
+
+def run_round(pool: Pool, request: Request) -> Iterator[Outcome]:
+    """An outcome for each task, as it finishes."""
+    left = Counter((task.need, task.shares) for task in request.tasks if task.shares is not None)
+    firsts = {
+        index if task.shares is None else (task.need, task.shares): task.need
+        for index, task in enumerate(request.tasks)
+    }
+    pool.begin_round(list(firsts.values()), request.rounds_after, request.reuse_imports)
+    shared: dict[object, Worker] = {}
+    for task in request.tasks:
+        key = task.need, task.shares
+        outcome, worker = _visit(pool, task, shared.pop(key, None))
+        left[key] -= 1
+        if worker and left[key] > 0:
+            shared[key] = worker
+        elif worker:
+            pool.retire(worker)
+        yield outcome
+    pool.end_round()
+
+
+def _visit(
+    pool: Pool, task: Task, used: Worker | None, again: bool = False
+) -> tuple[Outcome, Worker | None]:
+    """The outcome, and the worker if it can go on."""
+    if isinstance(worker := used or pool.take(task.need), Failure):
+        return Outcome(replace(worker, reason=f"no worker could be started: {worker.reason}")), None
+    answer = worker.call(Call("microbench.worker.visit:visit", (task.visit,)), task.timeout)
+    outcome = Outcome(answer, worker.pid, f"{pool.import_output(worker)}\n{worker.output}".strip())
+    if isinstance(answer, Measurement) and answer.slowed_by_fork:
+        pool.retire(worker)
+        pool.avoid_forking(task.need)
+        return _visit(pool, task, None)
+    if worker.usable:
+        return outcome, worker
+    pool.retire(worker)
+    if not (worker.began or again):  # It died while it waited, which is not this case's doing.
+        return _visit(pool, task, None, again=True)
+    if used:  # An earlier case may have corrupted the process, so this one is tried alone.
+        outcome, alone = _visit(pool, task, None)
+        return replace(outcome, in_company=answer), alone
+    return outcome, None

@@ -1,0 +1,204 @@
+"""A run under way: it asks for rounds, and writes their outcomes into the cases and the journal."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from microbench.engine import alike
+from microbench.engine.job import Job
+from microbench.engine.outcomes import keep, keep_observations
+from microbench.engine.round import Outcome, Request, Task, run_round
+from microbench.engine.templates import Need
+from microbench.engine.worker import START_SECONDS
+from microbench.engine.workspace import Workspace
+from microbench.errors import InputError
+from microbench.fixture.parameters import Value
+from microbench.plan.numbers import MAX_CASES
+from microbench.plan.planned import PlannedCase, live
+from microbench.result.journal import Journal
+from microbench.result.model import Case, Process, Result
+from microbench.worker.protocol import Call, Failure, Visit
+
+_SLOW_NANOSECONDS = 0.25e9
+"""For an iteration this long, detecting the warm-up again would double the visit."""
+
+
+@dataclass
+class Session:
+    """Measures planned cases. More can be added at any time."""
+
+    workspace: Workspace
+    jobs: Sequence[Job]
+    groups_of: Callable[[list[PlannedCase]], Iterable[Iterable[PlannedCase]]]
+    """The sets of cases that will be compared, ranked or fitted."""
+    result: Result = field(default_factory=lambda: Result(cases=[]))
+    owners: dict[PlannedCase, Job] = field(default_factory=dict)
+    """Every case, in the result's order, with its job."""
+    partners: dict[PlannedCase, PlannedCase] = field(default_factory=dict)
+    """Cases that are visited next to another, so that both meet the machine in the same state."""
+    observers: dict[str, str] = field(default_factory=dict)
+    reuse_imports: bool = True
+    journal: Journal | None = None
+    rounds: int = 0
+    bad_input: str | None = None
+    """The latest complaint that a fixture made about its input."""
+    _by_job: dict[int, list[PlannedCase]] = field(default_factory=lambda: defaultdict(list))
+    _groups: list[list[PlannedCase]] | None = None
+
+    @property
+    def plans(self) -> list[PlannedCase]:
+        """Every case so far."""
+        return list(self.owners)
+
+    def plans_of(self, job: Job) -> list[PlannedCase]:
+        """The cases of one job."""
+        return list(self._by_job[id(job)])
+
+    def enrol(self, job: Job, plans: list[PlannedCase]) -> None:
+        """Make planned cases part of the run."""
+        if len(self.owners) + len(plans) > MAX_CASES:
+            raise InputError(f"The run has more than {MAX_CASES:,} cases, which is the limit.")
+        for plan in plans:
+            case, self.owners[plan] = plan.case, job
+            case.side, case.threshold = job.side, job.threshold
+            case.name = f"{job.side}: {case.name}" if job.side else case.name
+            self.result.cases.append(case)
+            self.record(case)
+        self._by_job[id(job)] += plans
+        self._groups = None
+
+    def add(self, job: Job, points: Iterable[Mapping[str, Value]]) -> list[PlannedCase]:
+        """A job's case at each of some parameter values, added and prepared unless it is there.
+
+        So a resumed run that asks for the same points again gets them with their samples.
+        """
+        known = {repr(plan.case.params): plan for plan in self.plans_of(job)}
+        before, number = len(known), [each is job for each in self.jobs].index(True)
+        with job.named_in_errors():
+            asked = (job.plan_case(self.workspace, point) for point in points)
+            plans = [known.setdefault(repr(plan.case.params), plan) for plan in asked]
+            new = list(known.values())[before:]
+            for plan in new:
+                plan.case.added_by = number
+            self.enrol(job, new)
+            job.prepare(self, new)
+        return plans
+
+    def round(
+        self, plans: list[PlannedCase], seconds: float, done: int = 0, expected: int = 1
+    ) -> None:
+        """Visit each case for about `seconds`, as the round after `done` of about `expected`."""
+        if self._groups is None:
+            self._groups = alike.merged(self.groups_of(self.plans))
+            for group in self._groups:
+                alike.agree_beforehand(group)
+        plans, firsts = self._shuffled(plans), not all(plan.case.processes for plan in plans)
+        visits = [self._visit(plan, seconds) for plan in plans]
+        for count, (plan, outcome) in enumerate(self._run(plans, visits, expected - done - 1), 1):
+            if failure := keep(plan, outcome, self.rounds):
+                self.fail(plan.case, failure)
+            else:
+                self.record(plan.case, plan.case.processes[-1])
+            share = (done + count / len(plans)) / expected
+            self.workspace.progress(f"Round {self.rounds + 1}", share)
+        for group in self._groups if firsts else ():
+            for plan in alike.agree(group, seconds):
+                self.record(plan.case)
+        self._observe([p for p in live(plans) if p.case.processes and not p.screening], seconds)
+        self.rounds += 1
+
+    def trials(
+        self, plans: list[PlannedCase], payloads: Iterable[Any], width: int = 1
+    ) -> Iterator[tuple[PlannedCase, Failure | None]]:
+        """Run cases of one host and target for one iteration, untimed, each with some payload."""
+        once: dict[str, Any] = {"iterations": 1, "warmup": 0, "batch": 1}
+        visits = (
+            (plan, replace(self._visit(plan, 0), payload=payload, **once))
+            for plan, payload in zip(plans, payloads, strict=True)
+        )
+        calls = [(plan, Call("microbench.worker.visit:visit", (visit,))) for plan, visit in visits]
+        host, target, timeout = plans[0].host, plans[0].target, plans[0].options.timeout
+        for plan, answer in self.workspace.call_each(host, target, calls, timeout, width):
+            yield plan, answer if isinstance(answer, Failure) else None
+
+    def fail(self, case: Case, failure: Failure) -> None:
+        """End a case. It keeps its earlier samples, unless its answer was wrong."""
+        case.status, case.reason = failure.status, failure.reason
+        if failure.bad_input:
+            self.bad_input = failure.reason
+        if failure.status == "wrong":
+            case.processes = []
+        self.record(case)
+
+    def record(self, case: Case, *new: Process) -> None:
+        """Put a change to a case on the disk. `new` are its last processes, if they changed."""
+        if self.journal:
+            self.journal.record(case, list(new))
+
+    def _shuffled(self, plans: list[PlannedCase]) -> list[PlannedCase]:
+        """Partners stay together, and so do the cases of one import, which can then be ended."""
+        draw = random.Random(f"{self.workspace.seed}/{self.rounds}").random
+        places: dict[object, float] = defaultdict(draw)
+
+        def place(plan: PlannedCase) -> tuple[float, float, float]:
+            leader = self.partners.get(plan, plan)
+            return places[leader.host, leader.target.origin], places[leader], draw()
+
+        return sorted(plans, key=place)
+
+    def _run(
+        self, plans: list[PlannedCase], visits: list[Visit], rounds_after: int
+    ) -> Iterator[tuple[PlannedCase, Outcome]]:
+        tasks = tuple(
+            Task(
+                Need(p.host, p.target, p.may_fork, max(p.options.timeout, START_SECONDS)),
+                visit,
+                p.options.timeout,
+                p.shares,
+            )
+            for p, visit in zip(plans, visits, strict=True)
+        )
+        request = Request(tasks, max(0, rounds_after), self.reuse_imports)
+        return zip(plans, run_round(self.workspace.pool, request), strict=True)
+
+    def _observe(self, plans: list[PlannedCase], seconds: float) -> None:
+        """Repeat the visits just made, with as many iterations, for the observers alone."""
+        if not (self.observers and plans):
+            return
+        visits = [
+            replace(
+                self._visit(plan, seconds),
+                iterations=len(plan.case.processes[-1].samples["host"]),
+                observers=self.observers,
+            )
+            for plan in plans
+        ]
+        for plan, outcome in self._run(plans, visits, 0):
+            if isinstance(outcome.answer, Failure):
+                self.fail(plan.case, outcome.answer)
+            else:
+                keep_observations(plan.case, outcome.answer)
+                self.record(plan.case, plan.case.processes[-1])
+
+    def _visit(self, plan: PlannedCase, seconds: float) -> Visit:
+        case, options = plan.case, plan.options
+        warmup = 0 if plan.screening else options.warmup
+        if warmup is None and case.processes:
+            latest = case.processes[-1]
+            if latest.warmup <= 2 and latest.samples["host"][0] > _SLOW_NANOSECONDS:
+                warmup = 1
+        batch = case.batch if case.processes else options.batch or plan.batch
+        return Visit(
+            target=plan.target,
+            fixture=case.fixture,
+            params=case.params,
+            payload=plan.payload,
+            seed=self.workspace.seed,
+            first=not case.processes,
+            seconds=seconds,
+            iterations=options.iterations,
+            warmup=warmup,
+            batch=batch or (None if plan.may_batch else 1),
+        )

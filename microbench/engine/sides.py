@@ -1,0 +1,79 @@
+"""The sides of a comparison: each a measuring command, a fixture class or a job."""
+
+import copy
+import re
+import shlex
+import string
+from collections.abc import Sequence
+
+import click
+
+from microbench.engine.fixture_job import FixtureJob
+from microbench.engine.fixture_words import parse_fixture
+from microbench.engine.job import Job
+from microbench.engine.suite import suite_jobs
+from microbench.engine.workspace import Workspace
+from microbench.errors import InputError
+from microbench.plan.options import RUN_OPTIONS, Options
+from microbench.plan.settings import flag
+from microbench.plan.words import Values, keywords_in, parameters_of, suite_parameters
+from microbench.plugins.registry import CORE_COMMANDS, resolve
+
+
+def side_jobs(sides: Sequence[object], shared: Options, workspace: Workspace) -> list[Job]:
+    """The jobs of all sides, lettered from A. A side's own options come before the shared ones."""
+    if not 2 <= len(sides) <= 26:
+        raise InputError("Give between 2 and 26 sides, each one in quotes.")
+    base = shared.for_one_job()
+    jobs = []
+    for letter, side in zip(string.ascii_uppercase, sides, strict=False):
+        try:
+            own = _jobs(side, base, workspace)
+        except (ValueError, click.ClickException) as error:
+            message = error.format_message() if isinstance(error, click.ClickException) else error
+            raise InputError(f"Side {letter}: {message}") from None
+        for job in own:
+            job.side = letter
+        jobs += own
+    return jobs
+
+
+def _jobs(side: object, base: Options, workspace: Workspace) -> list[Job]:
+    if not isinstance(side, str):
+        job = copy.copy(side) if isinstance(side, Job) else FixtureJob(side)
+        job.options = _own(base.updated(job.options))
+        return [job]
+
+    words, variables = shlex.split(side), []
+    while words and re.match(r"[A-Za-z_]\w*=", words[0]):
+        variables.append(words.pop(0))
+    base = base.updated({"env": variables} if variables else {})
+    command, *rest = (words[1:] if words[:1] == ["microbench"] else words) or [""]
+
+    def parse(own: list[click.Parameter]) -> tuple[Values, Options]:
+        parser = click.Command(command, params=[*own, *parameters_of(Options)])
+        values = parser.make_context(command, rest).params
+        return values, _own(base.updated(keywords_in(values, Options)))
+
+    added = workspace.registry.commands
+    if command == "suite":
+        values, options = parse(suite_parameters())
+        return suite_jobs(values["file"], options, values["filters"], workspace)[0]
+    if command in added and (reference := added[command].settings):
+        settings = resolve(reference)
+        values, options = parse(parameters_of(settings))
+        return [settings(**keywords_in(values, settings)).job(options)]
+    if command == "run" and rest:
+        command, *rest = rest
+    elif command in (*CORE_COMMANDS, *added, ""):
+        starts = ["run", *(name for name in added if added[name].settings)]
+        raise InputError(f"it must start with a fixture's name, {', '.join(starts)} or suite.")
+    job, _ = parse_fixture(command, rest, command, base, workspace)
+    _own(job.options)
+    return [job]
+
+
+def _own(options: Options) -> Options:
+    for name in options.given().keys() & RUN_OPTIONS:
+        raise InputError(f"{flag(name)} holds for all sides, so give it to ab itself.")
+    return options

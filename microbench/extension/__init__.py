@@ -1,0 +1,33 @@
+"""What a back end, or any other code of a plugin that runs in workers, may use.
+
+It needs only the standard library. docs/backends.md describes these names.
+"""
+
+from microbench.errors import CaseFailed, CaseSkipped, WrongOutput, unknown
+from microbench.fixture.device import Device, DeviceFixture, no_match
+from microbench.fixture.parameters import Value
+from microbench.fixture.remarks import Remarks
+from microbench.plugins.backend import Backend, DeviceWork, Diagnosis, NoDeviceTime, Probed
+from microbench.worker.channel import enter_phase
+from microbench.worker.digest import digest
+from microbench.worker.loading import import_file
+
+__all__ = [
+    "Backend",
+    "CaseFailed",
+    "CaseSkipped",
+    "Device",
+    "DeviceFixture",
+    "DeviceWork",
+    "Diagnosis",
+    "NoDeviceTime",
+    "Probed",
+    "Remarks",
+    "Value",
+    "WrongOutput",
+    "digest",
+    "enter_phase",
+    "import_file",
+    "no_match",
+    "unknown",
+]

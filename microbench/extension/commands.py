@@ -1,0 +1,58 @@
+"""What a plugin's commands and suite entries may use. These run in the parent.
+
+docs/commands.md describes these names.
+"""
+
+from microbench.analysis.rounds import side_by_side
+from microbench.engine.facts import call_text
+from microbench.engine.fixture_job import FixtureJob
+from microbench.engine.job import Job, device_param
+from microbench.engine.run import Run, execute
+from microbench.engine.screening import ScreenedRun
+from microbench.engine.session import Session
+from microbench.engine.stopping import until_precise
+from microbench.engine.workspace import Workspace
+from microbench.plan import numbers
+from microbench.plan.host import Host
+from microbench.plan.planned import PlannedCase, live
+from microbench.plan.settings import Settings, beside, option, several
+from microbench.plan.targets import split_file
+from microbench.plan.values import axes_of
+from microbench.result import units
+from microbench.result.environment import usable_cpus
+from microbench.result.model import Case, Finding, label
+from microbench.stats.summary import median_of_rounds
+from microbench.worker.protocol import Call, Failure, Target
+
+__all__ = [
+    "Call",
+    "Case",
+    "Failure",
+    "Finding",
+    "FixtureJob",
+    "Host",
+    "Job",
+    "PlannedCase",
+    "Run",
+    "ScreenedRun",
+    "Session",
+    "Settings",
+    "Target",
+    "Workspace",
+    "axes_of",
+    "beside",
+    "call_text",
+    "device_param",
+    "execute",
+    "label",
+    "live",
+    "median_of_rounds",
+    "numbers",
+    "option",
+    "several",
+    "side_by_side",
+    "split_file",
+    "units",
+    "until_precise",
+    "usable_cpus",
+]

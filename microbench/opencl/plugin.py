@@ -1,0 +1,47 @@
+"""What OpenCL adds to microbench. Every command imports this, so it only names things."""
+
+from pathlib import Path
+
+from microbench import Command, hookimpl
+
+_KERNEL_SETTINGS = "microbench.opencl.kernel.spec:KernelSpec"
+_KERNEL_HELP = """Time, verify and tune your own .cl files.
+
+Several files, or a folder, are variants of one job. Argument types come from the kernel's
+signature. Sizes are expressions over defines and arguments.
+
+\b
+  microbench kernel saxpy.cl --global n/W --local 64,128,256 -D W=1,2,4 \\
+      --arg n=1048576 --arg a=2.0 --arg x=random:n --arg y=random:n
+"""
+_DISPATCH_HELP = """Show where each microsecond of a kernel launch goes.
+
+It answers whether to fuse kernels, batch them, or stay on the host.
+"""
+
+
+@hookimpl
+def microbench_backends() -> dict[str, str]:
+    """The back end of OpenCLFixture."""
+    return {"opencl": "microbench.opencl.backend:OpenCL"}
+
+
+@hookimpl
+def microbench_commands() -> dict[str, Command]:
+    """These also give the Python API `measure_dispatch` and `tune`."""
+    return {
+        "dispatch": Command("microbench.opencl.dispatch.run:measure_dispatch", _DISPATCH_HELP),
+        "kernel": Command("microbench.opencl.kernel.run:tune", _KERNEL_HELP, _KERNEL_SETTINGS),
+    }
+
+
+@hookimpl
+def microbench_suite_entries() -> dict[str, str]:
+    """A [benchmark.kernel] table."""
+    return {"kernel": _KERNEL_SETTINGS}
+
+
+@hookimpl
+def microbench_suites() -> dict[str, Path]:
+    """`microbench suite device`."""
+    return {"device": Path(__file__).with_name("device.toml")}

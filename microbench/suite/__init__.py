@@ -1,1 +1,0 @@
-"""Suites: many benchmarks in one TOML file."""

@@ -1,0 +1,77 @@
+"""Forking workers, and ending them together with all that they started."""
+
+import atexit
+import ctypes
+import os
+import signal
+import sys
+import weakref
+from contextlib import suppress
+from pathlib import Path
+
+_PR_SET_CHILD_SUBREAPER = 36
+_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+_workers: set[int] = set()
+"""The children that are workers. Any other child is a process that a fixture left behind."""
+
+
+def adopt_orphans() -> None:
+    """Have Linux make this process the parent of its orphaned descendants, however detached."""
+    if _prctl:
+        _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def fork() -> int:
+    """Like `os.fork`. The child leads a process group, and has no exit handlers yet."""
+    if pid := os.fork():
+        _workers.add(pid)
+        return pid
+    os.setpgid(0, 0)
+    adopt_orphans()
+    _workers.clear()
+    # What an import made, such as a temporary folder, must last until its template exits.
+    atexit._clear()
+    finalisers = vars(weakref.finalize)["_registry"]
+    for finaliser in list(finalisers):
+        finaliser.atexit = False
+    setattr(weakref.finalize, "_registered_with_atexit", False)  # noqa: B010
+    return 0
+
+
+def end(pid: int) -> int | None:
+    """End a worker and whatever it left running. Returns its exit status, if that can be had."""
+    status = _kill(pid)
+    _workers.discard(pid)
+    end_orphans()
+    return status
+
+
+def end_all() -> None:
+    """End every descendant."""
+    for pid in list(_workers):
+        end(pid)
+
+
+def end_orphans() -> None:
+    """End the children that are not workers. Their own children then fall to this process."""
+    while orphans := children() - _workers:
+        for pid in orphans:
+            _kill(pid)
+
+
+def children() -> set[int]:
+    """The children of this process's main thread, which adopted orphans are among."""
+    try:
+        return set(map(int, Path(f"/proc/self/task/{os.getpid()}/children").read_bytes().split()))
+    except OSError:
+        return set()
+
+
+def _kill(pid: int) -> int | None:
+    for kill in (os.killpg, os.kill):
+        with suppress(OSError):
+            kill(pid, signal.SIGKILL)
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    except ChildProcessError:  # The fixture's import chose to ignore SIGCHLD.
+        return None

@@ -1,0 +1,79 @@
+"""The passes of a visit: host time for every fixture, then device time for those on a device."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from microbench.fixture.base import Fixture, defines
+from microbench.fixture.device import DeviceFixture
+from microbench.fixture.loop import Sampler, sampler
+from microbench.plugins.backend import DeviceWork
+
+
+class HostPass:
+    """How a plain fixture is timed."""
+
+    def __init__(self, fixture: Fixture) -> None:
+        self._fixture = fixture
+        self._reset = fixture.reset if defines(type(fixture), "reset") else None
+        self._has_metrics = defines(type(fixture), "metrics")
+
+    @contextmanager
+    def on_host(self) -> Iterator[Sampler]:
+        """A sampler of host time and of the fixture's own metrics."""
+        yield sampler(self._fixture.run, self._reset, self._metrics if self._has_metrics else None)
+
+    def _metrics(self, host: int) -> Mapping[str, float]:
+        figures = self._fixture.metrics()
+        if "host" in figures:
+            raise ValueError("metrics: the name 'host' is taken by the measured time")
+        return figures
+
+
+class DevicePasses(HostPass):
+    """How a fixture on a device is timed: from an idle device until its work is finished."""
+
+    def __init__(self, fixture: DeviceFixture, work: DeviceWork) -> None:
+        super().__init__(fixture)
+        self._work, self._cold = work, fixture.cold
+        self._returned: Any = None
+
+    @contextmanager
+    def on_host(self) -> Iterator[Sampler]:
+        def after(host: int) -> Mapping[str, float]:
+            self._work.check(self._returned)
+            return self._metrics(host)
+
+        yield sampler(self._timed(), self._before, after)
+        self._work.drain()  # A fixture that waits in its own way may have left work behind.
+
+    @contextmanager
+    def on_device(self) -> Iterator[Sampler]:
+        """A sampler of device time. It raises NoDeviceTime where there is none to be had."""
+
+        def after(host: int) -> Mapping[str, float]:
+            self._work.check(self._returned)
+            return {"device": self._work.device_time(self._returned, host)}
+
+        with self._work.profiling(self._returned):
+            try:
+                yield sampler(self._timed(), self._before, after)
+            finally:
+                self._work.drain()
+
+    def _timed(self) -> Callable[[], None]:
+        run, finish = self._fixture.run, self._work.finish
+
+        def timed() -> None:
+            self._returned = returned = run()
+            finish(returned)
+
+        return timed
+
+    def _before(self) -> None:
+        self._returned = None  # Release it here, not inside the timed region.
+        if self._reset:
+            self._reset()
+        if self._cold:
+            self._work.evict()
+        self._work.drain()

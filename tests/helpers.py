@@ -31,7 +31,7 @@ def cli(line, status=0, env=None, **how):
         )
     else:
         done = run_forked(shlex.split(line))
-    assert done.returncode == status, done.stdout + done.stderr
+    assert status in (done.returncode, None), done.stdout + done.stderr
     assert f'File "{ROOT / "microbench"}' not in done.stdout + done.stderr
     return done
 
@@ -62,11 +62,11 @@ def fixture_file(body, name="bench.py", top=""):
     return str(write(name, f"{head}{top}\nclass Bench(Fixture):\n{indented}\n"))
 
 
-def install(project):
+def install(project, folder="site"):
     """Build and install a project into a folder. Returns the variables that make it visible."""
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index"]
-    subprocess.run([*pip, "--no-build-isolation", "--target", "site", project], check=True)
-    return {"PYTHONPATH": str(Path("site").resolve())}
+    subprocess.run([*pip, "--no-build-isolation", "--target", folder, project], check=True)
+    return {"PYTHONPATH": str(Path(folder).resolve())}
 
 
 def wait_until(condition, seconds=60):

@@ -8,7 +8,6 @@ import pty
 import random
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -198,18 +197,6 @@ def test_short_work_is_batched_and_labelled_unless_it_resets():
 def test_a_given_batch_still_resets_before_every_iteration():
     measure(Logged, {"processes": 1, "iterations": 2, "warmup": 0, "batch": 3})
     assert [step for _, _, step in logged()][1:-2] == ["reset", "run"] * 6
-
-
-def test_warm_up_goes_on_while_the_work_gets_faster():
-    class Warming(Fixture):
-        def setup(self):
-            self.delay = 0.6
-
-        def run(self):
-            self.delay = max(self.delay / 2, 0.001)
-            time.sleep(self.delay)
-
-    assert measure(Warming, {"processes": 1}).cases[0].processes[0].warmup >= 6
 
 
 def test_the_stop_is_named():

@@ -43,6 +43,16 @@ def test_equal_processes_give_the_plain_percentiles():
         assert summarise(list(arrays))[name].value == pytest.approx(plain)
 
 
+def test_bounds_are_clamped_to_what_the_processes_and_samples_allow():
+    one_slow = [np.full(50, level) for level in (10.0, 10, 10, 10, 10, 1000)]
+    assert summarise(one_slow)["mean"].low == 10
+    spread = [
+        np.r_[np.linspace(1, 5, 49), level, level, np.linspace(20, 99, 49)]
+        for level in range(7, 13)
+    ]
+    assert 7 <= summarise(spread)["p50"].low < summarise(spread)["p50"].high <= 12
+
+
 def test_only_a_tail_short_of_samples_lacks_an_interval():
     figures = made_up_case(samples=300).metrics["host"]
     assert [name for name in PERCENTILES if not figures[name].bounds] == ["p99.9"]

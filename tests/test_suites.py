@@ -3,13 +3,36 @@ from pathlib import Path
 import pytest
 
 from helpers import QUICK, QUICKLY, cli, fixture_file, write
-from microbench import InputError, run_suite
+from microbench import InputError, load, run_suite
 
 
 def test_a_suite_is_never_overwritten_by_its_result():
     write("s.toml", '[[benchmark]]\nfixture = "clock"')
     with pytest.raises(InputError, match="overwrite"):
         run_suite("s.toml", {"json": "s.toml"})
+
+
+def test_what_is_typed_wins_even_where_it_is_the_default():
+    write("s.toml", '[options]\nprecision = "20%"\ntimeout = 5\n[[benchmark]]\nfixture = "clock"')
+    cli(f"suite s.toml --precision 2% {QUICKLY} --json r.json")
+    options = load("r.json").environment["options"]
+    assert (options["precision"], options["timeout"]) == (0.02, 5)
+
+
+@pytest.mark.parametrize(
+    ("file", "fixture"),
+    [
+        ("bench/pytorch_ops.py", "bench.pytorch_ops:Bench"),
+        ("bench/inner/pyramid.py", "inner.pyramid:Bench"),
+        ("bench/B.PY", "B.PY"),
+        ("bench/my.py.d/B.Py", "my.py.d/B.Py:Bench"),
+    ],
+)
+def test_modules_and_files_are_told_apart(file, fixture):
+    fixture_file("def run(self): pass", file)
+    result = run_suite(write("bench/s.toml", f'[[benchmark]]\nfixture = "{fixture}"'), QUICK)
+    assert result.ok
+    assert str(Path(file).resolve()) in result.environment["sources"]
 
 
 def test_filters():

@@ -18,7 +18,7 @@ def connect(descriptor: int) -> None:
     os.set_inheritable(descriptor, False)
     if "_socket" in globals():
         _socket.close()
-    _socket = socket.socket(fileno=descriptor)
+    _socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, descriptor)
     _socket.setblocking(True)  # The fixture's import may have set a default timeout.
 
 

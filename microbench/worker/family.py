@@ -7,7 +7,6 @@ import signal
 import sys
 import weakref
 from contextlib import suppress
-from pathlib import Path
 
 _PR_SET_CHILD_SUBREAPER = 36
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
@@ -31,10 +30,10 @@ def fork() -> int:
     _workers.clear()
     # What an import made, such as a temporary folder, must last until its template exits.
     atexit._clear()
-    finalisers = vars(weakref.finalize)["_registry"]
-    for finaliser in list(finalisers):
-        finaliser.atexit = False
-    setattr(weakref.finalize, "_registered_with_atexit", False)  # noqa: B010
+    if vars(weakref.finalize)["_registered_with_atexit"]:
+        setattr(weakref.finalize, "_registered_with_atexit", False)  # noqa: B010
+        for finaliser in list(vars(weakref.finalize)["_registry"]):
+            finaliser.atexit = False
     return 0
 
 
@@ -61,8 +60,9 @@ def end_orphans() -> None:
 
 def children() -> set[int]:
     """The children of this process's main thread, which adopted orphans are among."""
-    try:
-        return set(map(int, Path(f"/proc/self/task/{os.getpid()}/children").read_bytes().split()))
+    try:  # Plain `open` touches the fewest pages, each of which a fork has made costly.
+        with open(f"/proc/self/task/{os.getpid()}/children", "rb", buffering=0) as file:  # noqa: PTH123
+            return set(map(int, file.read().split()))
     except OSError:
         return set()
 

@@ -5,8 +5,6 @@ import random
 import re
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -42,19 +40,20 @@ def prepare(target: Target) -> Imported:
     return Imported(forkable, time.process_time())
 
 
-@contextmanager
-def watching_copies() -> Iterator[list[bool]]:
-    """Afterwards, the list holds True if copying the template's pages slowed the block down.
+def shared_memory() -> tuple[int, float] | None:
+    """The kibibytes that a fork of a large template has not yet had to copy, and the time now."""
+    return (_kibibytes("Shared_Dirty"), time.perf_counter()) if _large else None
+
+
+def slowed_by_copying(before: tuple[int, float] | None) -> bool:
+    """Whether copying the template's pages has taken a share of the time since `shared_memory`.
 
     That happens where the import built a large table that the timed code goes on touching.
     """
-    slowed: list[bool] = []
-    before, start = _kibibytes("Shared_Dirty") if _large else 0, time.perf_counter()
-    yield slowed
-    if _large:
-        seconds, copied = time.perf_counter() - start, before - _kibibytes("Shared_Dirty")
-        cost = (copied - _NEGLIGIBLE_KIB) * _COPY_SECONDS_PER_KIB
-        slowed.append(cost > _NEGLIGIBLE_SHARE * seconds)
+    if not before:
+        return False
+    seconds, copied = time.perf_counter() - before[1], before[0] - _kibibytes("Shared_Dirty")
+    return (copied - _NEGLIGIBLE_KIB) * _COPY_SECONDS_PER_KIB > _NEGLIGIBLE_SHARE * seconds
 
 
 def _shared_resources() -> tuple[object, ...] | None:

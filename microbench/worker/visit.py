@@ -17,7 +17,7 @@ from microbench.worker.observers import observing
 from microbench.worker.passes import DevicePasses, HostPass
 from microbench.worker.protocol import Failure, Measurement, Visit
 from microbench.worker.sampling import Pass
-from microbench.worker.template import watching_copies
+from microbench.worker.template import shared_memory, slowed_by_copying
 
 
 def visit(request: Visit) -> Measurement | Failure:
@@ -84,7 +84,7 @@ def _tear_down(fixture: Fixture) -> None:
 def _measure(fixture: Fixture, work: DeviceWork | None, request: Visit) -> Measurement:
     channel.enter_phase("run")
     passes = DevicePasses(cast(DeviceFixture, fixture), work) if work else HostPass(fixture)
-    two_passes = bool(work) and fixture.ranked_on == "device" and not request.observers
+    two_passes = bool(work) and fixture.ranked_on == "device"
     seconds, remarks = request.seconds / (2 if two_passes else 1), fixture._remarks
     result = Measurement(fixture.ranked_on, remarks)
 
@@ -92,12 +92,16 @@ def _measure(fixture: Fixture, work: DeviceWork | None, request: Visit) -> Measu
         current = Pass(sample)
         result.warmup = current.warm_up(request.warmup, seconds, remarks)
         result.batch = request.batch or current.batch_size()
-        with watching_copies() as slowed, observing(request, remarks) as result.observed:
-            result.samples = current.collect(request.iterations, result.batch, seconds)
-        result.slowed_by_fork = any(slowed)
+        if request.observers:
+            with observing(request, remarks) as result.observed:
+                current.collect(request.iterations, result.batch, seconds)
+            return result
+        shared = shared_memory()
+        result.samples = current.collect(request.iterations, result.batch, seconds)
+        result.slowed_by_fork = slowed_by_copying(shared)
     if two_passes:
         _add_device_time(result, cast(DevicePasses, passes), request, seconds)
-    if result.ranked_on not in result.samples and not request.observers:
+    if result.ranked_on not in result.samples:
         metrics = ", ".join(result.samples)
         raise CaseFailed(f"ranked_on is {result.ranked_on!r}; the metrics are {metrics}")
     return result

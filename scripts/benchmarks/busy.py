@@ -21,6 +21,12 @@ class Busy(Fixture):
         work(self.size)
 
 
+class BusyInCompany(Busy):
+    """The same, with all its cases in one process."""
+
+    shares_process = True
+
+
 class Empty(Fixture):
     """Do nothing."""
 

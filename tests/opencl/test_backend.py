@@ -10,13 +10,15 @@ import pyopencl as cl
 import pytest
 
 from drivers import working_cpus
-from helpers import EXAMPLES, QUICK, QUICKLY, cli, fixture_file, write
-from microbench import load, measure
+from helpers import QUICK, QUICKLY, cli, fixture_file, write
+from microbench import load, measure, param
 from microbench.engine.doctor import device_checks
 from microbench.extension import Probed
 from microbench.opencl import OpenCLFixture, Stamps
 from microbench.opencl.backend import OpenCL
+from microbench.opencl.caches import cache_bound
 from microbench.opencl.stamps import busy_time
+from microbench_fixtures.launch_latency import LaunchLatency
 
 SLOW = """
 kernel void slow(global uint *x) {
@@ -25,6 +27,7 @@ kernel void slow(global uint *x) {
     *x = value;
 }
 """
+ELSEWHERE = []
 
 
 class Passes(OpenCLFixture):
@@ -37,17 +40,20 @@ class Passes(OpenCLFixture):
         self.out = self.buffer(4)
         self.kernel.set_args(self.out)
         self.own = [cl.CommandQueue(self.context)] if self.queue_of == "fixture" else []
-        self.stamps_seen = []
+        ELSEWHERE[:] = [cl.CommandQueue(self.context)] if self.queue_of == "module" else []
 
-    def enqueue(self):
-        return cl.enqueue_nd_range_kernel([*self.own, self.queue][0], self.kernel, (1,), (1,))
+    def enqueue(self, queue=None):
+        return cl.enqueue_nd_range_kernel(
+            queue or [*self.own, *ELSEWHERE, self.queue][0], self.kernel, (1,), (1,)
+        )
 
     def reset(self):
         self.untimed = self.enqueue()
 
     def run(self):
         assert self.untimed.command_execution_status == 0, "the queue was not drained"
-        self.events = [self.enqueue(), self.enqueue()]
+        queue = cl.CommandQueue(self.context) if self.queue_of == "iteration" else None
+        self.events = [self.enqueue(queue), self.enqueue(queue)]
         return [self.events[:1], self.events[1]]
 
     def metrics(self):
@@ -55,7 +61,7 @@ class Passes(OpenCLFixture):
         return {"pending": self.events[-1].command_execution_status, "profiled": int(profiled)}
 
     def verify(self):
-        if not self.own:
+        if self.queue_of == "runner":
             self.note(sum(event.profile.end - event.profile.start for event in self.events))
 
 
@@ -77,8 +83,9 @@ def test_host_time_is_unprofiled_and_device_time_covers_every_pass(driver):
     assert case.samples("device")[-1] == int(case.notes[0])
 
 
-def test_a_queue_of_the_fixtures_own_is_waited_for(cpu):
-    (case,) = measure(Passes, QUICK | {"device": cpu}, queue_of="fixture").cases
+@pytest.mark.parametrize("owner", ["fixture", "module", "iteration"])
+def test_a_queue_of_the_fixtures_own_is_waited_for(cpu, owner):
+    (case,) = measure(Passes, QUICK | {"device": cpu}, queue_of=owner).cases
     assert case.ranked_on == "host", case.reason
     assert not case.samples("pending").any()
     assert any("self.queue" in text for text in case.warnings)
@@ -91,11 +98,90 @@ assert "pyopencl" not in sys.modules"""
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-def test_cold_caches(driver):
-    result = measure(
-        EXAMPLES / "scale.py", QUICK | {"device": driver}, size=999, cold=[False, True]
-    )
-    assert [case.measured for case in result.cases] == [True, True]
+def test_cold_runs_a_pass_over_more_than_the_caches_before_every_iteration(driver):
+    class Watched(OpenCLFixture):
+        def setup(self):
+            enqueue, self.sizes = cl.enqueue_nd_range_kernel, []
+
+            def noting(queue, kernel, size, local):
+                self.sizes += [16 * size[0]] * (kernel.function_name == "evict")
+                return enqueue(queue, kernel, size, local)
+
+            cl.enqueue_nd_range_kernel = noting
+
+        def run(self):
+            pass
+
+        def metrics(self):
+            return {"caches": sum(self.sizes) // cache_bound(self.device)}
+
+    warm, cold = measure(Watched, QUICK | {"device": driver}, cold=[False, True]).cases
+    assert (list(warm.samples("caches")), list(cold.samples("caches"))) == ([0, 0], [6, 9])
+
+
+def test_a_command_that_failed_has_no_time(cpu):
+    class Failing(OpenCLFixture):
+        def run(self):
+            event = cl.UserEvent(self.context)
+            event.set_status(-5)
+            return [event]
+
+    (case,) = measure(Failing, QUICK | {"device": cpu}).cases
+    assert (case.status, "status -5" in case.reason) == ("failed", True)
+
+
+def test_polling_does_not_take_an_error_for_completion(cpu):
+    class Spoiled(LaunchLatency):
+        def reset(self):
+            failed = cl.UserEvent(self.context)
+            failed.set_status(-5)
+            cl.enqueue_nd_range_kernel = lambda *_: failed
+
+    result = measure(Spoiled, QUICK | {"device": cpu}, wait_by=["poll", "finish"], call="direct")
+    assert ["status -5" in case.reason for case in result.cases] == [True, True]
+
+
+def test_a_variant_with_no_events_puts_all_on_the_hosts_clock(cpu):
+    class Mixed(Passes):
+        quiet: bool = param(sweep=(False, True), variant=True)
+
+        def run(self):
+            events = super().run()
+            return None if self.quiet else events
+
+        def verify(self):
+            pass
+
+    result = measure(Mixed, QUICK | {"device": cpu})
+    assert [case.ranked_on for case in result.cases] == ["host", "host"]
+    assert len(result.rankings[0].cases) == 2
+
+
+def test_a_fixture_whose_import_opens_a_device_is_not_forked(driver):
+    source = """
+        import pyopencl as cl
+        from microbench.opencl import OpenCLFixture
+        QUEUE = cl.CommandQueue(cl.create_some_context(interactive=False))
+        class Own(OpenCLFixture):
+            n: int = 0
+            def run(self): cl.enqueue_marker(QUEUE).wait()
+    """
+    assert measure(write("own.py", source), QUICK | {"device": driver}, n=[1, 2]).ok
+
+
+def test_a_kernel_file_is_found_beside_the_class_that_builds_it(cpu):
+    base = """
+        from microbench.opencl import OpenCLFixture
+        class Base(OpenCLFixture):
+            def setup(self): self.note(self.build("k.cl").kernel_names)
+            def run(self): pass
+    """
+    write("library/base.py", base)
+    write("mine/child.py", "import base\nclass Child(base.Base):\n def run(self): pass")
+    for folder in ("library", "mine", "."):
+        write(f"{folder}/k.cl", f"kernel void {folder.strip('.') or 'here'}() {{}}")
+    options = QUICK | {"device": cpu, "env": {"PYTHONPATH": "library"}}
+    assert measure("mine/child.py", options).cases[0].notes == ["library"]
 
 
 @pytest.mark.parametrize(

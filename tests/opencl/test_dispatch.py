@@ -7,7 +7,7 @@ import pytest
 
 from helpers import QUICK, made_up_case
 from microbench import export, measure, measure_dispatch
-from microbench.opencl.dispatch.breakdown import _threshold
+from microbench.opencl.dispatch.breakdown import _threshold, findings
 from microbench.result.model import Process
 from microbench_fixtures.launch_latency import LaunchLatency
 
@@ -76,6 +76,28 @@ def test_the_dispatch_page(driver):
         assert row.name in export(result)
         assert row.time.bounds if row.time else "Overhead" in row.name
         assert (row.clock == "device") == (row.queue == "profiled")
+
+
+def test_the_arithmetic_of_the_page():
+    times = {
+        "single": 13_000,
+        "chain": 13_000 + 99 * 7000,
+        "enqueue": 100 * 6900,
+        "in-order": 13_000 + 99 * 6800,
+        "arguments": 13_000 + 99 * 7000 + 100 * 2400,
+        "arguments-each": 13_000 + 99 * 7000 + 100 * 3700,
+        "python": 13_000 + 99 * 7000 + 100 * 1100,
+        "driver-local": 13_000 + 99 * 7000 + 100 * 5200,
+        "chain-profiled": 13_000 + 99 * 7000 + 100 * 5700,
+        "single-profiled": 1,
+    }
+    drift = np.arange(6.0)[:, None] * 1000 - 2500  # The same in every case, so it must cancel.
+    cases = [
+        made_up_case(arrays=time + drift, benchmark=name, params={"profiling": "prof" in name})
+        for name, time in times.items()
+    ]
+    rows = [row.time.value for row in findings(cases) if row.time]
+    assert rows == pytest.approx([13_000, 7000, 6900, 200, 2400, 1300, 1100, 5200, 5700])
 
 
 def test_thresholds_follow_from_a_known_overhead():

@@ -257,6 +257,11 @@ def test_padding_and_automatic_local_sizes(kernel):
     assert statuses(result) == ["ok"] * 4
 
 
+def test_zipped_values_advance_together(kernel):
+    result = kernel(f"axpy.cl -D W=1,2 {JOB} --local 4,8 --zip W,local")
+    assert [(case.params["W"], case.params["local"]) for case in result.cases] == [(1, 4), (2, 8)]
+
+
 def test_a_huge_grid_is_sampled_within_its_budget():
     defines = dict.fromkeys("ABCD", "1..1000")
     spec = KernelSpec(files=write("k.cl", ""), global_size=64, defines=defines, where="A < B")

@@ -1,0 +1,1 @@
+"""An example of a back end, a command and a kind of suite entry."""

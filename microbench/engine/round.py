@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from microbench.engine.pool import Pool
 from microbench.engine.templates import Need
-from microbench.engine.worker import Worker
+from microbench.engine.worker import Worker, first_to_answer
 from microbench.worker.protocol import Call, Failure, Measurement, Visit
 
 
@@ -75,7 +75,10 @@ def _visit(
     """The outcome, and the worker if it can go on."""
     if isinstance(worker := used or pool.take(task.need), Failure):
         return Outcome(replace(worker, reason=f"no worker could be started: {worker.reason}")), None
-    answer = worker.call(Call("microbench.worker.visit:visit", (task.visit,)), task.timeout)
+    worker.send(Call("microbench.worker.visit:visit", (task.visit,)), task.timeout)
+    if task.shares is None:
+        worker.dismiss()  # It then exits on answering, with no need to be woken again.
+    answer = first_to_answer([worker]).answer
     outcome = Outcome(answer, worker.pid, f"{pool.import_output(worker)}\n{worker.output}".strip())
     if isinstance(answer, Measurement) and answer.slowed_by_fork:
         pool.retire(worker)

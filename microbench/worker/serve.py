@@ -25,7 +25,8 @@ def keep(descriptor: int) -> NoReturn:
     faulthandler.enable(all_threads=False)
     faulthandler.register(signal.SIGUSR2, all_threads=False, chain=True)
     family.adopt_orphans()
-    for function in ("template:prepare", "visit:visit"):  # Before the user's path can shadow it.
+    # Imported once for all forks, and before the user's path can shadow what they import.
+    for function in ("family:end", "template:prepare", "visit:visit"):
         _resolve(f"microbench.worker.{function}")
     gc.collect()  # Not left for each fork to do again.
     _serve(descriptor)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from microbench.plugins.hooks import hookimpl as hookimpl
     from microbench.result.files import save as save
     from microbench.result.model import Result as Result
+    from microbench.stats.summary import summarise as summarise
 
 _HOMES = {
     "api.measuring": ("ab", "job", "measure", "run_suite"),
@@ -39,6 +40,7 @@ _HOMES = {
     "plugins.hooks": ("Command", "hookimpl"),
     "result.files": ("save",),
     "result.model": ("Result",),
+    "stats.summary": ("summarise",),
 }
 
 

@@ -16,6 +16,10 @@ class NoDeviceError(MicrobenchError):
     """No device works."""
 
 
+class RunSpoiled(MicrobenchError):
+    """Something that is no case's fault has stopped the run. The visits before it still stand."""
+
+
 class CaseSkipped(Exception):
     """Raised in a worker: this case can't run here."""
 

@@ -6,54 +6,92 @@ from typing import Any
 import msgspec
 
 from microbench.analysis import verdicts
-from microbench.analysis.rounds import common_figure
-from microbench.result.model import Case, Result
-from microbench.stats.unpaired import ENOUGH_BASELINES, unpaired_ratio
+from microbench.analysis.verdicts import Criteria
+from microbench.result.model import Case, Comparison, Figure, Result
+from microbench.stats.estimate import Estimate
+from microbench.stats.unpaired import ENOUGH_RUNS, step_in, unpaired_ratio
 
 DEFAULT_NOISE = 0.1
-_ALWAYS_DIFFERENT = ("date", "seconds", "seed", "command", "load", "options", "builds", "drivers")
+"""Stands in where nothing shows how far runs differ. It is typical of a shared machine."""
+_ALWAYS_DIFFERENT = (
+    *("date", "seconds", "seed", "command", "load"),
+    *("options", "builds", "drivers", "hidden"),
+)
 
 
 def compare_saved(
-    baselines: list[Result],
-    latest: Result,
-    threshold: str | float | None,
-    noise: str | float | None,
+    baselines: list[Result], latest: Result, criteria: Criteria, noise: float | None
 ) -> Result:
-    """Compare a result with one baseline or several."""
-    limit, floor = verdicts.share("--threshold", threshold), verdicts.share("--noise", noise)
-    floor = DEFAULT_NOISE if floor is None else floor
-
+    """Compare a result with one baseline or several, which come oldest first."""
     result = Result(cases=[], environment={"A": baselines[-1].environment, "B": latest.environment})
-    matches = list(_match(baselines, latest))
+    matches, allowances = list(_match(baselines, latest)), []
     alpha = 0.05 / max(1, sum(bool(before and after) for before, after in matches))
     for before, after in matches:
+        timed = _since_any_step([case for case in before if case.measured], result)
         # A baseline that went wrong stands for them all; otherwise the middle one does.
-        timed = sorted((case for case in before if case.measured), key=lambda case: case.p50.value)
         bad = [case for case in before if case.status not in ("ok", "skipped")]
-        shown = next(iter(bad or timed[len(timed) // 2 :] or before), None)
-        a, b = _add(result, shown, "A"), _add(result, after, "B")
-        comparison = verdicts.begin((after or before[0]).name, result.cases, a, b, limit)
+        middle = sorted(timed, key=lambda case: case.p50.value)[len(timed) // 2 :]
+        a, b = (
+            _add(result, next(iter(bad or middle or before), None), "A"),
+            _add(result, after, "B"),
+        )
+        comparison = verdicts.begin((after or before[0]).name, result.cases, a, b, criteria)
         if after and not comparison.reason:
-            comparison.metric = metric = verdicts.common_metric(after, *timed)
-            comparison.figure = figure = common_figure([after, *timed])
-            *old_times, new_time = (case.figure(figure, metric) for case in (*timed, after))
-            processes = min(len(case.processes) for case in (*timed, after))
-            comparison.ratio = unpaired_ratio(old_times, new_time, floor, processes, alpha)
-            comparison.verdict = verdicts.verdict(comparison.ratio, comparison.threshold)
-            comparison.reason = None if comparison.ratio.bounds else "a side has no interval"
+            allowances.append(_judge(comparison, timed, after, criteria, noise, alpha))
         result.comparisons.append(comparison)
 
-    room = f"a noise floor of {floor * 100:g}% (--noise)"
-    if len(baselines) >= ENOUGH_BASELINES:
-        room = f"the scatter of the {len(baselines)} baselines, whose geometric mean is A"
-    result.notes = [f"Separate runs can't cancel drift, so the intervals allow for {room}."]
+    if room := " or ".join(dict.fromkeys(allowances)):
+        result.notes.append(f"Separate runs can't cancel drift, so the intervals allow for {room}.")
     if any(each.ratio and each.verdict == "inconclusive" for each in result.comparisons):
         result.notes.append(
             "To settle what is inconclusive, interleave the two with `microbench ab`."
         )
     result.notes += _differences(baselines[-1].environment, latest.environment)
     return result
+
+
+def _since_any_step(runs: list[Case], result: Result) -> list[Case]:
+    """Taking a step for scatter would hide every change smaller than it."""
+    while before := step_in([case.p50 for case in runs]):
+        change = runs[before].p50.value / runs[before - 1].p50.value - 1
+        result.notes.append(
+            f"{runs[0].name}: the baselines hold a step of {change:+.0%}, so only the "
+            f"{len(runs) - before} after it are used."
+        )
+        runs = runs[before:]
+    return runs
+
+
+def _judge(
+    comparison: Comparison,
+    before: list[Case],
+    after: Case,
+    criteria: Criteria,
+    noise: float | None,
+    alpha: float,
+) -> str:
+    """Fill in a comparison. Returns, in words, where its allowance for drift came from."""
+    cases = [*before, after]
+    comparison.metric = metric = verdicts.common_metric(*cases)
+    figures, processes = criteria.figures_for(cases), min(len(case.processes) for case in cases)
+    # The last baseline's record holds those before it, and the new run's may hold them all.
+    sides = (case for case in (before[-1], after) if case.ranked_on == metric)
+    recorded = [[*case.earlier, case.p50.value] for case in sides]
+    if len(recorded) == 2 and before[-1].p50.value in after.earlier:
+        recorded = [after.earlier]
+    drift: float | list[list[float]] = DEFAULT_NOISE if noise is None else noise
+    room = f"a noise floor of {drift:.1%} (--noise)".replace(".0%", "%")
+    if noise is None and sum(len(runs) - 1 for runs in recorded) >= ENOUGH_RUNS:
+        drift, room = recorded, "the scatter of earlier runs on the same machine"
+    ratios: dict[Figure, Estimate] = {}
+    for name in (name for name in figures if all(name in case.metrics[metric] for case in cases)):
+        *old, new = (case.figure(name, metric) for case in cases)
+        if len(before) >= ENOUGH_RUNS:
+            drift = [[each.value for each in old]]
+            room = f"the scatter of the {len(before)} baselines, whose geometric mean is A"
+        ratios[name] = unpaired_ratio(old, new, drift, processes, alpha / len(figures))
+    verdicts.judge(comparison, ratios, "a side has no interval")
+    return room
 
 
 def _match(baselines: list[Result], latest: Result) -> Iterator[tuple[list[Case], Case | None]]:

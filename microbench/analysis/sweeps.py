@@ -7,10 +7,11 @@ import numpy as np
 
 from microbench.analysis.rounds import common_figure, side_by_side
 from microbench.fixture.parameters import Value
-from microbench.plan.planned import PlannedCase
+from microbench.plan.planned import PlannedCase, live
 from microbench.result.model import Case, Figure, Fit, Ranking, label
+from microbench.stats.estimate import Estimate
 from microbench.stats.line import fit_line
-from microbench.stats.paired import paired_ratio
+from microbench.stats.paired import paired_ratio, standings
 
 
 def groups(plans: list[PlannedCase]) -> Iterator[list[PlannedCase]]:
@@ -47,18 +48,37 @@ def rankings(plans: list[PlannedCase]) -> Iterator[Ranking]:
     for name, indices in _variants(plans, measured=True):
         cases = {index: plans[index].case for index in indices}
         figure = common_figure(cases.values())
-        indices.sort(key=lambda i: (cases[i].stopped == "dropped", cases[i].figure(figure).value))
-        best, *others = indices
-        tied = [index for index in others if _tied(cases[best], cases[index], figure)]
-        yield Ranking(name, indices, tied, figure=figure)
+        dropped = sorted(
+            (index for index in indices if cases[index].stopped == "dropped"),
+            key=lambda index: cases[index].figure(figure).value,
+        )
+        finished = {index: case for index, case in cases.items() if case.stopped != "dropped"}
+        order, ratios = _race(finished, figure) if finished else ([], {})
+        tied = [index for index, ratio in ratios.items() if not ratio.low or ratio.low <= 1]
+        yield Ranking(name, order + dropped, tied, figure=figure)
 
 
-def _tied(best: Case, other: Case, figure: Figure) -> bool:
-    if other.stopped == "dropped":
-        return False
-    times = side_by_side(case.by_round(figure=figure) for case in (best, other))
-    ratio = paired_ratio(*times.T) if len(times) else None
-    return ratio is None or ratio.low is None or ratio.low <= 1
+def has_loose_ties(plans: list[PlannedCase], precision: float) -> bool:
+    """Whether some variant can't be told from the best, yet may differ by more than `precision`."""
+    for _, indices in _variants(plans, measured=False):
+        cases = {
+            i: plans[i].case for i in indices if live([plans[i]]) and plans[i].case.by_process()
+        }
+        ratios = _race(cases, common_figure(cases.values()))[1] if cases else {}
+        if any(not r.excludes(1) and (r.high or np.inf) > 1 + precision for r in ratios.values()):
+            return True
+    return False
+
+
+def _race(cases: dict[int, Case], figure: Figure) -> tuple[list[int], dict[int, Estimate]]:
+    """The cases in order by their paired rounds, and each later one's ratio to the first."""
+    rounds = {index: case.by_round(figure=figure) for index, case in cases.items()}
+    together = side_by_side(rounds.values())
+    if not len(together):
+        together = np.array([[np.median(list(each.values())) for each in rounds.values()]])
+    best, *others = order = [list(cases)[at] for at in np.argsort(standings(together), stable=True)]
+    pairs = {index: side_by_side([rounds[best], rounds[index]]) for index in others}
+    return order, {i: paired_ratio(*t.T) if len(t) else Estimate(1) for i, t in pairs.items()}
 
 
 def _sweeps(plans: list[PlannedCase], measured: bool) -> Iterator[tuple[str, str, list[int]]]:

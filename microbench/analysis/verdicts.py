@@ -1,12 +1,42 @@
 """From a ratio to a verdict."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self, get_args
+
 from microbench.analysis.rounds import common_figure
-from microbench.errors import InputError
+from microbench.errors import InputError, unknown
 from microbench.plan.numbers import fraction
-from microbench.result.model import Case, Comparison, Verdict
+from microbench.result.model import Case, Comparison, Figure, Verdict
 from microbench.stats.estimate import Estimate
 
 DEFAULT_THRESHOLD = 0.02
+"""About what the layout of memory alone can do to a figure."""
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """What a comparison judges, and the change that matters."""
+
+    threshold: float | None
+    figures: tuple[Figure, ...]
+
+    @classmethod
+    def of(cls, threshold: str | float | None, on: str | None) -> Self:
+        """From what was given. p50 alone would miss pauses, and the mean alone is noisier."""
+        if on is not None and on not in get_args(Figure):
+            raise unknown("figure for --on", str(on), get_args(Figure))
+        figures = [name for name in get_args(Figure) if name in ((on,) if on else ("p50", "mean"))]
+        return cls(share("--threshold", threshold), tuple(figures))
+
+    def figures_for(self, cases: Sequence[Case]) -> tuple[Figure, ...]:
+        """The figures on which some cases can be compared."""
+        return self.figures if common_figure(cases) == "p50" else ("mean",)
+
+    def threshold_for(self, first: Case) -> float:
+        """A suite's threshold counts on side A only, so B can't loosen it."""
+        candidates = first.threshold, self.threshold, DEFAULT_THRESHOLD
+        return next(each for each in candidates if each is not None)
 
 
 def share(option: str, given: str | float | None) -> float | None:
@@ -17,30 +47,33 @@ def share(option: str, given: str | float | None) -> float | None:
         raise InputError(f"{option}: {error}") from None
 
 
-def threshold_for(first: Case, given: float | None) -> float:
-    """The change that matters. A suite's threshold counts on side A only, so B can't loosen it."""
-    candidates = first.threshold, given, DEFAULT_THRESHOLD
-    return next(each for each in candidates if each is not None)
-
-
 def begin(
-    name: str, cases: list[Case], a: int | None, b: int | None, threshold: float | None
+    name: str, cases: list[Case], a: int | None, b: int | None, criteria: Criteria
 ) -> Comparison:
     """A comparison with no ratio yet. It has a reason if it can't have one."""
     sides = {"A": None if a is None else cases[a], "B": None if b is None else cases[b]}
-    chosen = threshold_for(next(case for case in sides.values() if case), threshold)
-    reasons = [
-        f"{side} is {case.status}" if case else f"missing from {side}"
-        for side, case in sides.items()
-        if not (case and case.measured)
-    ]
-    comparison = Comparison(
-        name=name, a=a, b=b, threshold=chosen, reason="; ".join(reasons) or None
+    lacking = {side: case for side, case in sides.items() if not (case and case.measured)}
+    reasons = (
+        f"{s} is {case.status}" if case else f"missing from {s}" for s, case in lacking.items()
     )
-    if not reasons:
-        both = [case for case in sides.values() if case]
-        comparison.metric, comparison.figure = common_metric(*both), common_figure(both)
-    return comparison
+    return Comparison(
+        name=name,
+        a=a,
+        b=b,
+        threshold=criteria.threshold_for(next(case for case in sides.values() if case)),
+        reason="; ".join(reasons) or None,
+        unjudged=list(lacking) == ["B"],
+    )
+
+
+def judge(comparison: Comparison, ratios: dict[Figure, Estimate], too_little: str) -> None:
+    """Give a comparison its ratios and verdict, or the reason `too_little` if they can't tell."""
+    comparison.figure, comparison.ratio = next(iter(ratios.items()), ("p50", None))
+    comparison.ratios = ratios
+    if any(each.bounds for each in ratios.values()):
+        comparison.verdict = joint_verdict(list(ratios.values()), comparison.threshold)
+    else:
+        comparison.reason, comparison.unjudged = too_little, True
 
 
 def common_metric(*cases: Case) -> str:
@@ -61,7 +94,21 @@ def verdict(ratio: Estimate, threshold: float) -> Verdict:
     return "same" if 1 / band <= low and high <= band else "inconclusive"
 
 
-def settled(ratio: Estimate | None, threshold: float) -> bool:
-    """Whether the whole interval lies on one side of each threshold, so more data is not needed."""
-    band = 1 + threshold
-    return ratio is not None and ratio.excludes(band) and ratio.excludes(1 / band)
+def joint_verdict(ratios: Sequence[Estimate], threshold: float) -> Verdict:
+    """`slower` if any figure is. Otherwise nothing reassuring while some figure may be slower."""
+    verdicts = [verdict(ratio, threshold) for ratio in ratios]
+    if "slower" in verdicts:
+        return "slower"
+    rose = [each for each, r in zip(verdicts, ratios, strict=True) if (r.low or 0) > 1]
+    if "inconclusive" in rose or any(ratio.value > 1 + threshold for ratio in ratios):
+        return "inconclusive"
+    if "faster" in verdicts:
+        return "inconclusive" if rose else "faster"
+    return verdicts[0]
+
+
+def settled(ratios: Iterable[Estimate], threshold: float) -> bool:
+    """Whether one interval is past the threshold, or all are clear of it, so that ab can stop."""
+    band, ratios = 1 + threshold, list(ratios)
+    clear = [ratio.excludes(band) and ratio.excludes(1 / band) for ratio in ratios]
+    return any((ratio.low or 0) > band for ratio in ratios) or (bool(clear) and all(clear))

@@ -4,7 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from microbench.engine.facts import call_text
+from microbench.analysis.verdicts import Criteria
+from microbench.engine.facts import api_call
 from microbench.engine.fixture_job import FixtureJob
 from microbench.engine.job import Job
 from microbench.engine.paired import LiveComparison
@@ -31,7 +32,7 @@ def measure(
     """
     only = job(fixture_or_name, options, **parameters)
     name = getattr(fixture_or_name, "__name__", fixture_or_name)
-    return execute(Run([only], only.options), call_text("measure", name, **parameters))
+    return execute(Run([only], only.options), api_call("measure", name, **parameters))
 
 
 def job(
@@ -45,16 +46,19 @@ def ab(
     *sides: str | type[Fixture] | Job,
     options: AnyOptions = None,
     threshold: str | float | None = None,
+    on: str | None = None,
+    gate: bool = False,
 ) -> Result:
     """Compare each later side with the first, live, in paired rounds.
 
     A side is the text of a measuring command, a fixture class, or a `job`. The verdicts are in
-    `result.comparisons`; `result.ok and not result.regressed` is a gate.
+    `result.comparisons`; `result.passed` is a gate. With `gate`, options under which no
+    verdict is possible are refused.
     """
-    settings = Options.of(options)
+    settings, criteria = Options.of(options), Criteria.of(threshold, on)
     with open_workspace() as workspace:
-        run = LiveComparison(side_jobs(sides, settings, workspace), settings, threshold)
-        return execute(run, call_text("ab", *sides))
+        run = LiveComparison(side_jobs(sides, settings, workspace), settings, criteria, gate)
+        return execute(run, api_call("ab", *sides))
 
 
 def run_suite(
@@ -63,4 +67,4 @@ def run_suite(
     """Measure the benchmarks in a TOML file, or those whose names match `filter`."""
     with open_workspace() as workspace:
         run = Run(*suite_jobs(path, Options.of(options), several(filter or ()), workspace))
-        return execute(run, call_text("run_suite", path))
+        return execute(run, api_call("run_suite", path))

@@ -4,6 +4,9 @@ import os
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from microbench.analysis.figures import conclude
+from microbench.analysis.saved import compare_saved
+from microbench.analysis.verdicts import Criteria, share
 from microbench.errors import InputError
 from microbench.output.wording import put_in_words
 from microbench.plugins.registry import Registry
@@ -18,9 +21,6 @@ def load(path: str | os.PathLike[str]) -> Result:
     """Read a result file, or the journal of a run that was killed. No code in it is run."""
     if not os.fspath(path).endswith(journal.SUFFIX):
         return parse(read_text(path), path)
-
-    from microbench.analysis.figures import conclude  # Imports scipy, which a result does not need.
-
     result = journal.replay(path)
     for case in result.cases:
         case.stopped = case.stopped or "interrupted"
@@ -34,15 +34,15 @@ def compare(
     new: Saved,
     threshold: str | float | None = None,
     noise: str | float | None = None,
+    on: str | None = None,
 ) -> Result:
     """Compare a result with one baseline or several. Each is a result or the path of one."""
-    from microbench.analysis.saved import compare_saved
-
+    criteria = Criteria.of(threshold, on)
     olds = [old] if isinstance(old, Result | str | os.PathLike) else list(old)
     if not olds:
         raise InputError("Give at least one baseline.")
     *baselines, latest = (each if isinstance(each, Result) else load(each) for each in (*olds, new))
-    return compare_saved(baselines, latest, threshold, noise)
+    return compare_saved(baselines, latest, criteria, share("--noise", noise))
 
 
 def export(result: Result, format: str = "table") -> str:

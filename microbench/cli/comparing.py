@@ -6,7 +6,7 @@ import click
 
 import microbench
 from microbench.cli.measuring import measure_and_show, with_parameters
-from microbench.cli.presenting import Presenter, refuse_overwriting
+from microbench.cli.presenting import Presenter, refuse_overwriting, warn
 from microbench.errors import InputError
 from microbench.plan.options import Options
 from microbench.plan.words import Values, options_in, output_parameters, parameters_of
@@ -24,6 +24,12 @@ def _gate_options() -> list[click.Parameter]:
             ["--fail-slower"], metavar="PERCENT", help="Set the threshold, and exit 3 on `slower`."
         ),
         click.Option(["--fail-inconclusive"], is_flag=True, help="Exit 3 on `inconclusive`."),
+        click.Option(
+            ["--on"], metavar="p50|mean|p90|p99", help="What to judge. [default: p50 and the mean]"
+        ),
+        click.Option(
+            ["--allow-missing"], is_flag=True, help="Let a gate pass though B lacks a case of A's."
+        ),
     ]
 
 
@@ -41,9 +47,8 @@ def ab(sides: tuple[str, ...], **values: Any) -> int:
       microbench ab "run old/bench.py" "run new/bench.py" --fail-slower 5%
     """
     options, threshold = options_in(values), _threshold(values)
-    result = measure_and_show(
-        lambda: microbench.ab(*sides, options=options, threshold=threshold), values
-    )
+    how = {"threshold": threshold, "on": values["on"], "gate": values["fail_slower"] is not None}
+    result = measure_and_show(lambda: microbench.ab(*sides, options=options, **how), values)
     return _status(result, values)
 
 
@@ -55,7 +60,7 @@ def ab(sides: tuple[str, ...], **values: Any) -> int:
     "--noise",
     metavar="PERCENT",
     help="How far two runs of the same code may differ. Three or more baselines measure it "
-    "instead. [default: 10%]",
+    "instead. [default: as earlier runs did, or else 10%]",
 )
 @click.option("--json", metavar="FILE", help="Save the comparison to this file.")
 def compare(baselines: tuple[str, ...], new: str, **values: Any) -> int:
@@ -70,7 +75,7 @@ def compare(baselines: tuple[str, ...], new: str, **values: Any) -> int:
     refuse_overwriting(values["json"], [*baselines, new])
     if values["json"]:
         check_writable(values["json"])
-    result = microbench.compare(baselines, new, _threshold(values), values["noise"])
+    result = microbench.compare(baselines, new, _threshold(values), values["noise"], values["on"])
     presenter.present(result)
     if values["json"]:
         microbench.save(result, values["json"])
@@ -91,8 +96,18 @@ def _threshold(values: Values) -> str | None:
 def _status(result: "Result", values: Values) -> int:
     if not result.ok:
         return 1
-    unsure = any(each.verdict == "inconclusive" for each in result.comparisons)
-    tripped = (values["fail_slower"] and result.regressed) or (
-        values["fail_inconclusive"] and unsure
-    )
-    return 3 if tripped else 0
+    if values["fail_slower"] is None and not values["fail_inconclusive"]:
+        return 0
+    excused = values["allow_missing"]
+    counted = [c for c in result.comparisons if not (excused and None in (c.a, c.b))]
+    unsure = [each for each in counted if each.verdict == "inconclusive"]
+    unjudged = [each for each in unsure if each.unjudged]
+    failing = bool(unjudged or (unsure and values["fail_inconclusive"]))
+    regressed = result.regressed and values["fail_slower"] is not None
+    if unsure:
+        first, of = (unjudged or unsure)[0], f"{len(unsure)} of {len(counted)}"
+        outcome = "so it fails" if failing else "and they do not fail it"
+        hint = "; --allow-missing accepts that" if first.unjudged and first.b is None else ""
+        why = f"{first.name}: {first.reason or 'too noisy for the threshold'}{hint}"
+        warn([f"The gate could not decide on {of}, {outcome} ({why})."])
+    return 3 if failing or regressed else 0

@@ -75,7 +75,14 @@ def main() -> NoReturn:
     for each in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(each) is not signal.SIG_IGN:  # As it is under nohup.
             signal.signal(each, signal.default_int_handler)
+    for descriptor in range(3):  # A closed one would be handed out again, to a file or a socket.
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)
     try:
+        if sys.stdout is None:
+            raise MicrobenchError("Standard output is closed. To discard it, write >/dev/null.")
         status = cli.main(prog_name="microbench", standalone_mode=False)
     except click.ClickException as error:
         error.show()

@@ -42,7 +42,7 @@ def shared_workspace() -> "Workspace":
 def measure_and_show(call: "Callable[[], Result]", values: Values) -> "Result":
     """Call the Python API and show its result, also when it is interrupted or can't be saved."""
     from microbench.engine.run import Interrupted
-    from microbench.engine.saving import SaveError
+    from microbench.engine.saving import Unfinished
 
     workspace = shared_workspace()
     workspace.command = shlex.join(["microbench", *sys.argv[1:]])
@@ -52,7 +52,7 @@ def measure_and_show(call: "Callable[[], Result]", values: Values) -> "Result":
         with _progress() as listener:
             workspace.progress = listener or workspace.progress
             result = call()
-    except (Interrupted, SaveError) as unfinished:
+    except (Interrupted, Unfinished) as unfinished:
         presenter.present(unfinished.result)
         raise
     presenter.present(result)
@@ -66,7 +66,7 @@ def exit_status(result: "Result") -> int:
 
 @contextmanager
 def _progress() -> "Iterator[Listener | None]":
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield None
         return
     from time import monotonic

@@ -41,6 +41,7 @@ def survey(
         for device in _matching(backend, devices, wanted):
             match ask("probe", device, pool.scratch):
                 case Failure(reason=reason):
+                    pool.check_room()
                     probed.append(Probed(device, reason))
                 case Device() as working:
                     probed.append(Probed(working, None))

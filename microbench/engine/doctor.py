@@ -1,6 +1,7 @@
 """What stands between this machine and trustworthy figures, and how to mend each thing."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -58,8 +59,9 @@ def noise_checks() -> Iterator[Diagnosis]:
         yield Diagnosis(
             "warning", f"The clock source, {facts['clocksource']}, is slow to read", fix
         )
-    if (battery := psutil.sensors_battery()) and not battery.power_plugged:
-        yield Diagnosis("warning", "Running on battery", "Plug the machine in.")
+    with suppress(OSError):  # psutil raises where the system lists no power supplies.
+        if (battery := psutil.sensors_battery()) and battery.power_plugged is False:
+            yield Diagnosis("warning", "Running on battery", "Plug the machine in.")
     if facts["virtual"]:
         fix = "Compare with `microbench ab`, which interleaves, not across separate runs."
         yield Diagnosis("warning", "This is a virtual machine, so its neighbours add noise", fix)

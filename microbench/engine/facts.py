@@ -2,55 +2,81 @@
 
 import os
 import reprlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
+from microbench.engine.hiding import fingerprint
+from microbench.engine.job import Job
 from microbench.engine.workspace import Workspace
 from microbench.plan.options import DECISIVE_OPTIONS, Options
 from microbench.plan.planned import PlannedCase
+from microbench.plan.secrets import HIDDEN, Secrets
 from microbench.plugins.registry import resolve
-from microbench.result.environment import machine, without_secrets
+from microbench.result.environment import machine
 from microbench.result.files import decode, encode
 
+Invocation: TypeAlias = Callable[[Secrets], str]
+"""How a run was asked for, as text that can be saved once its secrets are known."""
 
-def _given(options: Options) -> dict[str, Any]:
+
+def api_call(function: str, /, *arguments: object, **keywords: object) -> Invocation:
+    """A call of the Python API as a result records it, with long values cut short."""
+
+    def text(secrets: Secrets) -> str:
+        texts = [
+            repr(secrets.command(str(each)))
+            if isinstance(each, str | os.PathLike)
+            else _short(each)
+            for each in arguments
+        ]
+        safe = keywords | dict.fromkeys(keywords.keys() & secrets.parameters, HIDDEN)
+        texts += [f"{name}={reprlib.repr(value)}" for name, value in safe.items()]
+        return f"microbench.{function}({', '.join(texts)})"
+
+    return text
+
+
+def _short(argument: object) -> str:
+    return "job(…)" if isinstance(argument, Job) else reprlib.repr(argument)
+
+
+def _given(options: Options, secrets: Secrets) -> dict[str, Any]:
     """The options that were given, fit to be saved."""
-    variables = [without_secrets(f"{name}={text}") for name, text in (options.env or {}).items()]
+    pairs = (options.env or {}).items()
+    variables = [f"{name}={secrets.variable(name, text)}" for name, text in pairs]
     return options.given() | ({"env": variables} if variables else {})
 
 
-def call_text(function: str, /, *arguments: object, **keywords: object) -> str:
-    """A call of the Python API as a result records it, with long values cut short."""
-    texts = [repr(a) if isinstance(a, str | os.PathLike) else reprlib.repr(a) for a in arguments]
-    texts += [f"{name}={reprlib.repr(value)}" for name, value in keywords.items()]
-    return f"microbench.{function}({', '.join(texts)})"
-
-
-def own_words(plan: PlannedCase) -> list[str]:
+def own_words(plan: PlannedCase, secrets: Secrets) -> list[str]:
     """The options that decide where and how a case runs, as command-line words."""
-    given = _given(plan.options.for_one_job())
+    given = _given(plan.options.for_one_job(), secrets)
     if "device" in plan.case.params:
         del given["device"]
     return Options(**given).words()
 
 
 def environment(
-    options: Options, workspace: Workspace, plans: list[PlannedCase], command: str
+    options: Options, workspace: Workspace, plans: list[PlannedCase], call: Invocation
 ) -> dict[str, Any]:
     """A result's `environment`."""
-    hosts = dict.fromkeys(plan.host for plan in plans)
+    hosts, secrets = dict.fromkeys(plan.host for plan in plans), workspace.secrets
     devices = dict.fromkeys(host.device for host in hosts if host.device)
-    packages = [name for host in hosts if host.backend for name in resolve(host.backend).packages]
-    used = {id(plan.options): plan.options for plan in plans}.values()
-    exact = [{n: v for n, v in _given(each).items() if n in DECISIVE_OPTIONS} for each in used]
+    backends = [resolve(host.backend) for host in hosts if host.backend]
+    secrets.harmless = tuple(start for backend in backends for start in backend.variables)
+    secrets.add_surroundings(os.environ)
+    used = (_given(each, secrets) for each in {id(p.options): p.options for p in plans}.values())
+    exact = [{n: value for n, value in each.items() if n in DECISIVE_OPTIONS} for each in used]
     facts = {
         **workspace.registry.environment(),
-        "command": without_secrets(command),
+        "command": secrets.command(workspace.command) if workspace.command else call(secrets),
         "seed": workspace.seed,
-        "options": _given(options),
+        "options": _given(options, secrets),
         "settings": [*exact, *workspace.settings],
         "devices": [device.title for device in devices],
         "drivers": list(dict.fromkeys(f"{each.platform} {each.driver}" for each in devices)),
         "sources": workspace.sources,
-        **machine(packages),
+        **machine(name for backend in backends for name in backend.packages),
     }
+    if options.json and (hidden := fingerprint(secrets)):
+        facts["hidden"] = hidden
     return decode(encode(facts), dict[str, Any])  # As it will read when loaded.

@@ -1,6 +1,6 @@
 """The job of measuring one fixture over a grid of parameter values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -13,6 +13,7 @@ from microbench.fixture.parameters import Value, spell
 from microbench.plan.host import Host
 from microbench.plan.options import OPTION_NAMES, RESERVED_NAMES, Options
 from microbench.plan.planned import PlannedCase
+from microbench.plan.secrets import HIDDEN, is_secret
 from microbench.plan.settings import flag
 from microbench.plan.targets import locate
 from microbench.plan.values import axes_of, grid, values_of
@@ -62,7 +63,17 @@ class FixtureJob(Job):
         self._sizes = tuple(
             k for k in swept if parameters[k].kind == "int" and not parameters[k].variant
         )
-        workspace.sources |= _inputs(description, values, set(swept) - set(self._variants))
+        code = workspace.predating(description.imported)
+        if own := description.file and str(Path(description.file).resolve()):
+            code[own] = description.imported.get(own) or digest(Path(own))
+        data = _inputs(description, values, set(swept) - set(self._variants), code)
+        workspace.sources |= data | code
+        workspace.data |= data.keys() - code.keys()
+        self._secret = {n: v for n, v in values.items() if is_secret(n, parameters[n], v)}
+        for name, hidden in self._secret.items():
+            workspace.secrets.add_parameter(name, hidden)
+        if self.options.python:
+            workspace.settings.append({"python": description.python})
         if self._target.pickled:
             workspace.settings.append({"class": sha256(self._target.pickled).hexdigest()})
         return [self._case(host, point) for host in self._hosts for point in grid(axes)]
@@ -70,6 +81,8 @@ class FixtureJob(Job):
     def plan_case(self, workspace: Workspace, params: Mapping[str, Value]) -> PlannedCase:
         """Parameters that are left out take their first value, and so does `device`."""
         own = {name: [value] for name, value in params.items() if name != "device"}
+        for name, known in self._secret.items():  # A saved case holds only their placeholders.
+            own[name] = [v for v in known if _placeholder(v, known) == params.get(name)] or known
         values = self._values({**self.given, **own})
         named = (h for h in self._hosts if h.device and h.device.index == params.get("device"))
         return self._case(next(named, self._hosts[0]), {n: each[0] for n, each in values.items()})
@@ -89,6 +102,8 @@ class FixtureJob(Job):
         description = self._description
         name = self._registered or description.name
         params = {key: point[key] for key in description.parameters}
+        secret = {key: params[key] for key in self._secret}
+        params |= {key: _placeholder(value, self._secret[key]) for key, value in secret.items()}
         params |= device_param(host, self._hosts)
         case = Case(
             fixture=name,
@@ -115,6 +130,7 @@ class FixtureJob(Job):
             shares=company if description.shares_process else None,
             may_fork=not description.needs_fresh_interpreter,
             may_batch=description.may_batch,
+            secret_params=secret,
         )
 
     def _values(self, given: Mapping[str, Any]) -> dict[str, list[Value]]:
@@ -137,20 +153,26 @@ class FixtureJob(Job):
         return values
 
 
+def _placeholder(value: Value, values: list[Value]) -> Value:
+    """What stands for a secret's value in a result. Having none is no secret."""
+    if value in (None, ""):
+        return value
+    return HIDDEN if len(values) == 1 else f"{HIDDEN}-{values.index(value) + 1}"
+
+
 def _inputs(
-    description: Description, values: dict[str, list[Value]], swept: set[str]
+    description: Description, values: dict[str, list[Value]], swept: set[str], code: Iterable[str]
 ) -> dict[str, str]:
-    """The hashes of the files that a job reads. Refuses an output that would lose data."""
+    """The hashes of the files that its parameters name. Refuses an output that would lose data."""
     paths = {
         name: {Path(str(value)).resolve() for value in values[name] if value}
         for name, parameter in description.parameters.items()
         if parameter.kind == "path"
     }
     outputs = {name: paths.pop(name) for name in list(paths) if description.parameters[name].output}
-    inputs = {Path(file).resolve() for file in description.files}
-    inputs = inputs.union(*paths.values())
+    inputs = {path for each in paths.values() for path in each}
     for name, written in outputs.items():
-        if written & inputs:
+        if written & {*inputs, *map(Path, code)}:
             raise InputError(f"{flag(name)} would overwrite an input of this run.")
         if written and swept - {name}:
             sweeps = ", ".join(map(flag, sorted(swept - {name})))

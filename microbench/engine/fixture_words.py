@@ -8,6 +8,7 @@ from microbench.engine.fixture_job import FixtureJob
 from microbench.engine.workspace import Workspace
 from microbench.fixture.parameters import Parameter, spell
 from microbench.plan.options import OPTION_NAMES, RESERVED_NAMES, Options
+from microbench.plan.secrets import HIDDEN, is_secret
 from microbench.plan.settings import flag
 from microbench.plan.values import CommandLineText
 from microbench.plan.words import (
@@ -58,6 +59,8 @@ def _option(index: int, name: str, parameter: Parameter) -> click.Option:
     choices = f"One of {', '.join(map(spell, parameter.choices))}." if parameter.choices else ""
     defaults = parameter.sweep or (parameter.default,)
     default = "required" if defaults == (...,) else f"default: {','.join(map(spell, defaults))}"
+    if is_secret(name, parameter, defaults) and defaults != (...,):
+        default = f"default: {HIDDEN}"
     if parameter.choices:
         extras["metavar"] = "NAME"
         default = "default: all" if defaults == parameter.choices else default

@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 
 from microbench.analysis import verdicts
 from microbench.analysis.figures import BETWEEN_PROCESSES
-from microbench.analysis.rounds import common_figure, side_by_side
+from microbench.analysis.rounds import side_by_side
+from microbench.analysis.verdicts import Criteria
 from microbench.engine.job import Job
 from microbench.engine.run import Run
 from microbench.engine.session import Session
-from microbench.engine.stopping import LOOKS, Budget, repeat_rounds
+from microbench.engine.stopping import CHECKS, Budget, repeat_rounds
 from microbench.errors import InputError
 from microbench.fixture.parameters import Value
 from microbench.plan.options import Options
 from microbench.plan.planned import PlannedCase, live
-from microbench.result.model import Case, Comparison, Result
+from microbench.result.model import Case, Figure, Result
 from microbench.stats.estimate import Estimate
 from microbench.stats.paired import fewest_pairs, paired_ratio
 
@@ -25,7 +26,7 @@ _VISIT_SECONDS = 0.025
 
 # The 5% chance of a wrong interval is shared out beforehand: half over the early looks, in
 # shrinking parts, and half for the look when time is up. So stopping early can't add to it.
-_EARLY_ALPHA = {rounds: 0.01 * 0.6**look for look, rounds in enumerate(LOOKS)}
+_EARLY_ALPHA = {rounds: 0.01 * 0.6**look for look, rounds in enumerate(CHECKS)}
 _LAST_ALPHA = 0.025
 
 
@@ -33,10 +34,10 @@ class LiveComparison(Run):
     """Each later side against the first."""
 
     def __init__(
-        self, jobs: Sequence[Job], options: Options, threshold: str | float | None
+        self, jobs: Sequence[Job], options: Options, criteria: Criteria, gate: bool
     ) -> None:
         super().__init__(jobs, options)
-        self._threshold = verdicts.share("--threshold", threshold)
+        self._criteria, self._gate = criteria, gate
         self._alpha = 0.05 if options.processes else _LAST_ALPHA
         self._pairs: list[tuple[int | None, int | None]] = []
 
@@ -45,6 +46,13 @@ class LiveComparison(Run):
         pairs = self.groups(session.plans)
         if not pairs:
             raise InputError("The sides have no case in common. Sweep the same values on each.")
+        self._compared = len(pairs)
+        needed = fewest_pairs(self._share(self._alpha))
+        if self._gate and (self.options.processes or needed) < needed:
+            raise InputError(
+                f"With --processes {self.options.processes} this gate could never trip: a verdict "
+                f"needs at least {needed} processes."
+            )
         session.partners = {b: a for a, b in pairs}
         # An interpreter's layout of memory can favour its code by a few percent. If each side had
         # its own for many rounds, that would be taken for a difference between the sides.
@@ -61,35 +69,39 @@ class LiveComparison(Run):
         pairs = self.groups(plans)
         budget = Budget.of(self.options.max_time, len(pairs), _ONE_PAIR_SECONDS)
 
-        enough = fewest_pairs(_LAST_ALPHA / len(pairs)) + 2  # So that one odd round can't hide all.
+        # Two more than the fewest, so that one odd round can't hide all.
+        enough = fewest_pairs(self._share(_LAST_ALPHA)) + 2
 
-        def reason(rounds: int, out_of_time: bool) -> str | None:
+        def rule(rounds: int, most: int) -> str | None:
             both = [(a.case, b.case) for a, b in pairs if len(live([a, b])) == 2]
             if rounds and not both:
                 return "nothing to compare"
-            if alpha := _EARLY_ALPHA.get(rounds):
-                ratios = (
-                    (_ratio(a, b, alpha / len(pairs)), verdicts.threshold_for(a, self._threshold))
-                    for a, b in both
+            if (alpha := _EARLY_ALPHA.get(rounds)) and all(
+                verdicts.settled(
+                    self._ratios(a, b, alpha).values(), self._criteria.threshold_for(a)
                 )
-                if all(verdicts.settled(*each) for each in ratios):
-                    self._alpha = alpha
-                    return "settled"
-            return "time" if out_of_time and (budget.strict or rounds >= enough) else None
+                for a, b in both
+            ):
+                self._alpha = alpha
+                return "settled"
+            return "time" if rounds >= most and (budget.strict or rounds >= enough) else None
 
         seconds = budget.visit_seconds(len(plans), _VISIT_SECONDS)
-        repeat_rounds(session, plans, self.options.processes, budget, seconds, reason)
+        repeat_rounds(session, plans, self.options, budget, seconds, rule)
 
     def conclude(self, result: Result, plans: list[PlannedCase]) -> None:
         cases = result.cases
         for case in cases:  # Pairing cancels what these warn of.
             case.notices = [each for each in case.notices if each.kind not in BETWEEN_PROCESSES]
-        alpha = self._alpha / sum(None not in pair for pair in self._pairs)
+        too_little = f"a verdict needs at least {fewest_pairs(self._share(self._alpha))} processes"
         for a, b in self._pairs:
             name = cases[next(index for index in (b, a) if index is not None)].name
-            comparison = verdicts.begin(name, cases, a, b, self._threshold)
+            comparison = verdicts.begin(name, cases, a, b, self._criteria)
             if a is not None and b is not None and not comparison.reason:
-                _judge(comparison, _ratio(cases[a], cases[b], alpha), alpha)
+                comparison.metric = verdicts.common_metric(cases[a], cases[b])
+                verdicts.judge(
+                    comparison, self._ratios(cases[a], cases[b], self._alpha), too_little
+                )
             result.comparisons.append(comparison)
         if any(each.ratio and each.verdict == "inconclusive" for each in result.comparisons):
             result.notes.append(
@@ -97,19 +109,18 @@ class LiveComparison(Run):
                 "Try more time, or a larger threshold."
             )
 
+    def _share(self, alpha: float) -> float:
+        """The part of an error rate that falls to one figure of one pair."""
+        return alpha / (self._compared * len(self._criteria.figures))
 
-def _judge(comparison: Comparison, ratio: Estimate | None, alpha: float) -> None:
-    comparison.ratio = ratio
-    if ratio and ratio.bounds:
-        comparison.verdict = verdicts.verdict(ratio, comparison.threshold)
-    else:
-        comparison.reason = f"a verdict needs at least {fewest_pairs(alpha)} processes"
-
-
-def _ratio(a: Case, b: Case, alpha: float) -> Estimate | None:
-    metric, figure = verdicts.common_metric(a, b), common_figure([a, b])
-    times = side_by_side([a.by_round(metric, figure), b.by_round(metric, figure)])
-    return paired_ratio(times[:, 0], times[:, 1], alpha) if len(times) else None
+    def _ratios(self, a: Case, b: Case, alpha: float) -> dict[Figure, Estimate]:
+        metric = verdicts.common_metric(a, b)
+        times = {
+            figure: side_by_side([a.by_round(metric, figure), b.by_round(metric, figure)])
+            for figure in self._criteria.figures_for([a, b])
+        }
+        share = self._share(alpha)
+        return {name: paired_ratio(t[:, 0], t[:, 1], share) for name, t in times.items() if len(t)}
 
 
 def _pairs(cases: list[Case]) -> Iterator[tuple[int | None, int | None]]:

@@ -1,5 +1,6 @@
 """Supplies fresh workers, and makes sure that none is left behind."""
 
+import shutil
 import subprocess
 import tempfile
 from collections import Counter, defaultdict, deque
@@ -12,12 +13,15 @@ from typing import Any, Self, TypeVar
 
 from microbench.engine.templates import Need, Template, equip, new_template, prepare
 from microbench.engine.worker import Worker, first_to_answer
+from microbench.errors import RunSpoiled
 from microbench.result.environment import usable_cpus
 from microbench.worker.protocol import Call, Failure
 
 K = TypeVar("K")
 _WAVE = 5
 """The most workers that start at once. Each may hold some of a device's memory."""
+_LEAST_FREE_BYTES = 2**20
+"""With less than this left, a compiler or a saved array has most likely just run out of room."""
 _MOST_KEPT = 8
 """Templates that wait for a later round. Each may hold some hundred megabytes."""
 
@@ -62,6 +66,14 @@ class Pool:
         finally:
             self._cleaner.communicate(b"\n")
 
+    def check_room(self) -> None:
+        """Raise if the scratch folder is full. Called before a failure is laid on anything else."""
+        if shutil.disk_usage(self.scratch).free < _LEAST_FREE_BYTES:
+            folder = self.scratch.parent
+            raise RunSpoiled(
+                f"The temporary folder {folder} is full. Free some room, or set TMPDIR."
+            )
+
     def begin_round(self, needs: Sequence[Need], rounds_after: int, reuse: bool) -> None:
         """Learn which workers will be taken, in order, and how many rounds like it may follow.
 
@@ -76,9 +88,8 @@ class Pool:
         for key in [key for key in self._ready if key[0] == self._round]:
             for worker in self._ready.pop(key):
                 self.retire(worker)
-        for number, kind in list(self._assigned):
-            if number == self._round:
-                self._release(kind)
+        self._assigned = {key: t for key, t in self._assigned.items() if key[0] != self._round}
+        self._close_unused()
         self.begin_round((), 0, self._reuse)
         self._round, self._hopeless = self._round + 1, {}
 
@@ -96,7 +107,7 @@ class Pool:
                 if asked != need:
                     self.avoid_forking(need)
                 if expected and not self._uses_left[need.kind]:
-                    self._release(need.kind)
+                    self._release(need)
                 return worker
             failure: Failure = worker.answer
             self._assigned.pop((self._round, need.kind), None)
@@ -201,7 +212,7 @@ class Pool:
         if template := self._assigned.get((number, need.kind)):
             return template
         current = self._assigned.get((self._round, need.kind))
-        return current if current and self._reuse and current.worth_keeping else None
+        return current if current and self._reuse and current.worth_keeping(need) else None
 
     def _start(self, wanted: list[tuple[int, Need]]) -> None:
         started = []
@@ -228,11 +239,12 @@ class Pool:
             self._unforkable.add(need.kind)
         return self._templates_for(wanted) if unsafe else found
 
-    def _release(self, kind: object) -> None:
+    def _release(self, need: Need) -> None:
         """This round is done with a template. One that is worth keeping passes to the next."""
-        template = self._assigned.pop((self._round, kind), None)
-        if template and self._reuse and template.worth_keeping and len(self._assigned) < _MOST_KEPT:
-            self._assigned.setdefault((self._round + 1, kind), template)
+        template = self._assigned.pop((self._round, need.kind), None)
+        has_room = self._reuse and len(self._assigned) < _MOST_KEPT
+        if template and has_room and template.worth_keeping(need):
+            self._assigned.setdefault((self._round + 1, need.kind), template)
         self._close_unused()
 
     def _close_unused(self) -> None:

@@ -12,11 +12,13 @@ from microbench.worker.digest import digest
 
 _CARRIED = (
     *("status", "reason", "processes", "batch", "ranked_on", "finalist"),
-    *("work", "notes", "attachments", "verification", "sources", "builds"),
+    *("work", "notes", "attachments", "verification", "sources", "builds", "notices"),
+    *("longest_look", "early", "settle", "long_visits"),
 )
+_MACHINE = {"cpu": "the CPU", "cpus": "the number of CPUs", "system": "the system"}
 
 
-def earlier_run(options: Options) -> Result | None:
+def run_to_resume(options: Options) -> Result | None:
     """What the run that is to be resumed left behind, if anything."""
     if not options.resume:
         return None
@@ -42,6 +44,8 @@ def carry_over(earlier: Result, session: Session) -> None:
             for name in _CARRIED:
                 setattr(new, name, getattr(old, name))
             new.stopped = old.stopped if old.stopped == "dropped" else None
+            if old.status == "timeout":  # A stalled machine, or too short a limit, may be to blame.
+                new.status, new.reason = "ok", None
     session.rounds = max((p.round + 1 for c in result.cases for p in c.processes), default=0)
 
 
@@ -56,6 +60,10 @@ def _difference(earlier: Result, result: Result) -> str | None:
     if old.get("devices") != new["devices"]:
         names = (", ".join(each.get("devices", [])) or "none" for each in (old, new))
         return "the device has changed from {} to {}".format(*names)
+    was, now = ({**each, **each.get("versions", {})} for each in (old, new))
+    for key, name in (_MACHINE | {package: package for package in new["versions"]}).items():
+        if was.get(key) != now[key]:
+            return f"{name} has changed from {was.get(key)} to {now[key]}"
     if old.get("seed") != new["seed"]:
         return f"the earlier run had --seed {old.get('seed')}"
     cases = [
@@ -64,4 +72,6 @@ def _difference(earlier: Result, result: Result) -> str | None:
     ]
     if cases[0] != cases[1] or old.get("settings") != new["settings"]:
         return f"the earlier run had other cases or settings: {old.get('command')}"
+    if old.get("hidden") != new.get("hidden"):
+        return "a hidden value, of a variable or a secret parameter, may have changed"
     return None

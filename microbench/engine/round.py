@@ -84,6 +84,9 @@ def _visit(
         pool.retire(worker)
         pool.avoid_forking(task.need)
         return _visit(pool, task, None)
+    if worker.was_stopped and not again:  # One of its samples may hold the whole pause.
+        pool.retire(worker)
+        return _visit(pool, task, None, again=True)
     if worker.usable:
         return outcome, worker
     pool.retire(worker)

@@ -9,18 +9,18 @@ from time import monotonic
 
 from microbench.analysis import sweeps
 from microbench.analysis.figures import conclude
-from microbench.engine.facts import environment, own_words
+from microbench.engine.earlier import EarlierRuns
+from microbench.engine.facts import Invocation, environment, own_words
 from microbench.engine.job import Job
-from microbench.engine.resuming import carry_over, earlier_run
-from microbench.engine.saving import finish_saving, start_journal
+from microbench.engine.resuming import carry_over, run_to_resume
+from microbench.engine.saving import Unfinished, claimed, finish_saving, start_journal
 from microbench.engine.session import Session
 from microbench.engine.stopping import until_precise
 from microbench.engine.workspace import Workspace, open_workspace
-from microbench.errors import InputError
+from microbench.errors import InputError, RunSpoiled
 from microbench.output.wording import put_in_words
 from microbench.plan.options import Options
 from microbench.plan.planned import PlannedCase
-from microbench.result.files import check_writable
 from microbench.result.model import Result
 
 _SEED_BITS = 31
@@ -59,56 +59,69 @@ class Run:
         result.rankings = list(sweeps.rankings(plans))
 
 
-def execute(run: Run, call: str) -> Result:
+def execute(run: Run, call: Invocation) -> Result:
     """Carry out a run. `call` is how Python asked for it, which a command line overrides."""
-    with open_workspace() as workspace:
-        return _execute(run, workspace, workspace.command or call)
+    with open_workspace() as workspace, claimed(run.options.json):
+        return _execute(run, workspace, call)
 
 
-def _execute(run: Run, workspace: Workspace, command: str) -> Result:
+def _execute(run: Run, workspace: Workspace, call: Invocation) -> Result:
     options, start = run.options, monotonic()
-    if options.json:
-        check_writable(options.json)
-    earlier = earlier_run(options)
+    resumed = run_to_resume(options)
     drawn = random.SystemRandom().getrandbits(_SEED_BITS)
-    seeds = (options.seed, earlier and earlier.environment.get("seed"), drawn)
+    seeds = (options.seed, resumed and resumed.environment.get("seed"), drawn)
     workspace.seed = next(seed for seed in seeds if isinstance(seed, int))
 
     session = _plan(run, workspace)
-    result = session.result
-    result.environment = environment(options, workspace, session.plans, command)
-    if earlier:
-        carry_over(earlier, session)
+    result, spoiled = session.result, None
+    result.environment = environment(options, workspace, session.plans, call)
+    session.earlier = EarlierRuns(session) if options.earlier_runs else None
+    if resumed:
+        carry_over(resumed, session)
     try:
-        for job in run.jobs:
-            with job.named_in_errors():
-                job.prepare(session, session.plans_of(job))
+        _prepare(run, session)
         if options.json:
-            session.journal = start_journal(options.json, result, resumed=bool(earlier))
+            session.journal = start_journal(options.json, result, resumed=bool(resumed))
         run.measure(session)
     except KeyboardInterrupt:
         result.interrupted = True
+    except RunSpoiled as error:
+        result.interrupted, spoiled = True, error
     workspace.pool.retire_all()
 
     _conclude(run, session)
     result.warnings[:0] = [*workspace.registry.problems, *workspace.pool.warnings]
     result.environment["seconds"] = round(monotonic() - start, 3)
-    measured = any(case.processes for case in result.cases)
     if options.json and session.journal:
-        finish_saving(options.json, result, replace=measured)
+        finish_saving(options.json, result)
+    if spoiled:
+        raise Unfinished(str(spoiled), result)
     if result.interrupted:
         raise Interrupted(result)
-    if session.bad_input and not measured:
+    if session.bad_input and not any(case.processes for case in result.cases):
         raise InputError(session.bad_input)
     return result
+
+
+def _prepare(run: Run, session: Session) -> None:
+    for job in run.jobs:
+        try:
+            with job.named_in_errors():
+                job.prepare(session, session.plans_of(job))
+        except InputError:
+            session.workspace.pool.check_room()
+            raise
 
 
 def _plan(run: Run, workspace: Workspace) -> Session:
     session = Session(workspace, run.jobs, run.groups)
     session.observers = workspace.registry.observers() if run.options.observers else {}
     for job in run.jobs:
+        sources, workspace.sources, known = workspace.sources, {}, len(workspace.settings)
         with job.named_in_errors():
             session.enrol(job, job.plan(workspace))
+        session.inputs[id(job)] = sorted(workspace.sources.values()), workspace.settings[known:]
+        workspace.sources = sources | workspace.sources
     if run.options.json and str(Path(run.options.json).resolve()) in workspace.sources:
         raise InputError(f"--json {run.options.json} would overwrite an input of this run.")
     run.check(session)
@@ -117,17 +130,23 @@ def _plan(run: Run, workspace: Workspace) -> Session:
 
 def _conclude(run: Run, session: Session) -> None:
     result, plans = session.result, session.plans
+    if session.earlier:
+        session.earlier.recall([plan for plan in plans if plan.case.processes])
     for case in result.cases:
         if result.interrupted and case.status == "ok":
             case.stopped = case.stopped or "interrupted"
         conclude(case)
         result.environment["sources"] |= case.sources
     result.environment["builds"] = list(dict.fromkeys(b for c in result.cases for b in c.builds))
+    if session.earlier and not result.interrupted:
+        session.earlier.add(plans)
     for job in run.jobs:
         job.finish(session.plans_of(job))
     run.conclude(result, plans)
     for ranking in result.rankings:
         best = plans[ranking.cases[0]]
         if words := session.owners[best].command(best):
-            ranking.command = shlex.join(["microbench", *words, *own_words(best)])
+            ranking.command = shlex.join(
+                ["microbench", *words, *own_words(best, session.workspace.secrets)]
+            )
     put_in_words(result)

@@ -47,7 +47,7 @@ class ScreenedRun(Run):
             options = options.updated(
                 {"max_time": max(0.001, options.max_time + start - monotonic())}
             )
-        until_precise(session, plans, options, _ONE_FINALIST_SECONDS)
+        until_precise(session, plans, options, _ONE_FINALIST_SECONDS, long_look=False)
 
 
 def _screen(session: Session, groups: list[list[PlannedCase]], screen: int, last: bool) -> None:

@@ -4,13 +4,14 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from microbench.engine import alike
 from microbench.engine.job import Job
 from microbench.engine.outcomes import keep, keep_observations
 from microbench.engine.round import Outcome, Request, Task, run_round
 from microbench.engine.templates import Need
+from microbench.engine.watching import check_sources, check_surroundings
 from microbench.engine.worker import START_SECONDS
 from microbench.engine.workspace import Workspace
 from microbench.errors import InputError
@@ -19,10 +20,15 @@ from microbench.plan.numbers import MAX_CASES
 from microbench.plan.planned import PlannedCase, live
 from microbench.result.journal import Journal
 from microbench.result.model import Case, Process, Result
-from microbench.worker.protocol import Call, Failure, Visit
+from microbench.worker.protocol import Call, Failure, Measurement, Visit
+
+if TYPE_CHECKING:
+    from microbench.engine.earlier import EarlierRuns
 
 _SLOW_NANOSECONDS = 0.25e9
 """For an iteration this long, detecting the warm-up again would double the visit."""
+_GOLDEN_RATIO = 0.618
+"""Its multiples spread evenly between whole numbers."""
 
 
 @dataclass
@@ -45,6 +51,10 @@ class Session:
     bad_input: str | None = None
     """The latest complaint that a fixture made about its input."""
     _by_job: dict[int, list[PlannedCase]] = field(default_factory=lambda: defaultdict(list))
+    inputs: dict[int, object] = field(default_factory=dict)
+    """The hashes and settings that each job depends on, by the job's id."""
+    earlier: "EarlierRuns | None" = None
+    _seconds: float = 0
     _groups: list[list[PlannedCase]] | None = None
 
     @property
@@ -55,6 +65,14 @@ class Session:
     def plans_of(self, job: Job) -> list[PlannedCase]:
         """The cases of one job."""
         return list(self._by_job[id(job)])
+
+    def inputs_of(self, plan: PlannedCase) -> object:
+        """What a case depends on besides its parameters."""
+        return self.inputs[id(self.owners[plan])]
+
+    def group_of(self, plan: PlannedCase) -> list[PlannedCase]:
+        """A case, and those that it is compared, ranked or fitted with."""
+        return next((group for group in self._groups or () if plan in group), [plan])
 
     def enrol(self, job: Job, plans: list[PlannedCase]) -> None:
         """Make planned cases part of the run."""
@@ -95,9 +113,9 @@ class Session:
             for group in self._groups:
                 alike.agree_beforehand(group)
         plans, firsts = self._shuffled(plans), not all(plan.case.processes for plan in plans)
-        visits = [self._visit(plan, seconds) for plan in plans]
+        visits, self._seconds = [self._visit(plan, seconds) for plan in plans], seconds
         for count, (plan, outcome) in enumerate(self._run(plans, visits, expected - done - 1), 1):
-            if failure := keep(plan, outcome, self.rounds):
+            if failure := keep(plan, outcome, self.rounds, self.workspace.secrets):
                 self.fail(plan.case, failure)
             else:
                 self.record(plan.case, plan.case.processes[-1])
@@ -108,6 +126,18 @@ class Session:
                 self.record(plan.case)
         self._observe([p for p in live(plans) if p.case.processes and not p.screening], seconds)
         self.rounds += 1
+
+    def look(
+        self, plans: list[PlannedCase], seconds: float
+    ) -> Iterator[tuple[PlannedCase, Measurement | Failure]]:
+        """Sample each case on the host's clock for a long time, and keep nothing."""
+        visits = [
+            replace(self._visit(plan, self._seconds), long_seconds=seconds, host_only=True)
+            for plan in plans
+        ]
+        for count, (plan, outcome) in enumerate(self._run(plans, visits, 0) if plans else (), 1):
+            self.workspace.progress("Taking a long look", count / len(plans))
+            yield plan, outcome.answer
 
     def trials(
         self, plans: list[PlannedCase], payloads: Iterable[Any], width: int = 1
@@ -125,9 +155,11 @@ class Session:
 
     def fail(self, case: Case, failure: Failure) -> None:
         """End a case. It keeps its earlier samples, unless its answer was wrong."""
-        case.status, case.reason = failure.status, failure.reason
+        if failure.status != "skipped":
+            check_surroundings(self.workspace, case)
+        case.status, case.reason = failure.status, self.workspace.secrets.text(failure.reason)
         if failure.bad_input:
-            self.bad_input = failure.reason
+            self.bad_input = case.reason
         if failure.status == "wrong":
             case.processes = []
         self.record(case)
@@ -151,17 +183,13 @@ class Session:
     def _run(
         self, plans: list[PlannedCase], visits: list[Visit], rounds_after: int
     ) -> Iterator[tuple[PlannedCase, Outcome]]:
-        tasks = tuple(
-            Task(
-                Need(p.host, p.target, p.may_fork, max(p.options.timeout, START_SECONDS)),
-                visit,
-                p.options.timeout,
-                p.shares,
-            )
-            for p, visit in zip(plans, visits, strict=True)
-        )
+        pairs = zip(plans, visits, strict=True)
+        tasks = tuple(Task(_need(p), visit, p.options.timeout, p.shares) for p, visit in pairs)
         request = Request(tasks, max(0, rounds_after), self.reuse_imports)
-        return zip(plans, run_round(self.workspace.pool, request), strict=True)
+        for plan, outcome in zip(plans, run_round(self.workspace.pool, request), strict=True):
+            if isinstance(outcome.answer, Measurement):
+                check_sources(self.workspace, plan.case, outcome.answer)
+            yield plan, outcome
 
     def _observe(self, plans: list[PlannedCase], seconds: float) -> None:
         """Repeat the visits just made, with as many iterations, for the observers alone."""
@@ -179,7 +207,7 @@ class Session:
             if isinstance(outcome.answer, Failure):
                 self.fail(plan.case, outcome.answer)
             else:
-                keep_observations(plan.case, outcome.answer)
+                keep_observations(plan.case, outcome.answer, self.workspace.secrets)
                 self.record(plan.case, plan.case.processes[-1])
 
     def _visit(self, plan: PlannedCase, seconds: float) -> Visit:
@@ -193,7 +221,7 @@ class Session:
         return Visit(
             target=plan.target,
             fixture=case.fixture,
-            params=case.params,
+            params=plan.params,
             payload=plan.payload,
             seed=self.workspace.seed,
             first=not case.processes,
@@ -201,4 +229,13 @@ class Session:
             iterations=options.iterations,
             warmup=warmup,
             batch=batch or (None if plan.may_batch else 1),
+            settle=case.settle,
+            # Of varying length, so that they do not all end at the same point between two pauses.
+            long_seconds=case.long_visits * (1 + self.rounds * _GOLDEN_RATIO % 1 / 2),
         )
+
+
+def _need(plan: PlannedCase) -> Need:
+    in_driver = bool(plan.host.device) and plan.shares is not None
+    timeout = max(plan.options.timeout, START_SECONDS)
+    return Need(plan.host, plan.target, plan.may_fork, timeout, in_driver)

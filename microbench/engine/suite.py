@@ -17,6 +17,7 @@ def suite_jobs(
     """A job for each benchmark, and the options of their run."""
     suite = read_suite(path, given, filters, workspace.registry)
     workspace.sources[str(suite.file.resolve())] = digest(suite.file)
+    workspace.data.add(str(suite.file.resolve()))
     jobs: list[Job] = []
     for entry in suite.entries:
         job = (

@@ -26,6 +26,8 @@ class Need:
     may_fork: bool = True
     timeout: float = START_SECONDS
     """For that import."""
+    in_driver: bool = False
+    """Its time is spent in a driver, which each fork loads anew, and hardly in the interpreter."""
 
     @property
     def kind(self) -> tuple[object, ...]:
@@ -45,11 +47,11 @@ class Template:
     """What the import printed."""
     born: float = field(default_factory=monotonic)
 
-    @property
-    def worth_keeping(self) -> bool:
-        """Whether its import was so slow that it should serve another round."""
+    def worth_keeping(self, need: Need) -> bool:
+        """Whether it should serve another round, to save importing again."""
         cost = self.imported.cpu_seconds if self.imported and self.source.usable else 0
-        return cost > _SLOW_IMPORT_SECONDS and monotonic() - self.born < (1 + _SERVICE) * cost
+        young = monotonic() - self.born < (1 + _SERVICE) * cost
+        return young and (need.in_driver or cost > _SLOW_IMPORT_SECONDS)
 
     def close(self) -> None:
         """End it, with every worker that came from it."""

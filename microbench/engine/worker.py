@@ -25,6 +25,7 @@ _START = Path(__file__).parents[1] / "worker" / "start.py"
 _KEPT_OUTPUT = 16_000
 """Bytes: enough for a stack dump, and for the lines before it."""
 _READ_SIZE = 2**18
+_STOPPED_SECONDS = 4 * BEAT_SECONDS
 _EXIT_SECONDS = 1.0
 """How long a fixture's exit handlers, or a hung worker's stack dump, may take."""
 
@@ -41,6 +42,8 @@ class Worker:
         self.pid = 0
         self.began = False
         """Whether it showed any progress in the latest call."""
+        self.was_stopped = False
+        """Whether the run was suspended during that call."""
         self._parent = origin if isinstance(origin, Worker) else None
         self._process: subprocess.Popen[bytes] | None = None
         self._busy = self._hung_up = self._ended = False
@@ -81,7 +84,7 @@ class Worker:
         """Start a call. `first_to_answer` waits for it."""
         if not self.usable:
             return
-        self._busy, self.began, self._output = True, False, b""
+        self._busy, self.began, self.was_stopped, self._output = True, False, False, b""
         self._timeout, self._silence, self._polled = timeout, 0.0, monotonic()
         with suppress(ConnectionError):  # If the worker has died, waiting for the answer says how.
             if descriptors:
@@ -163,6 +166,7 @@ class Worker:
         now = monotonic()
         waited, self._polled = now - self._polled, now
         # A longer gap means that this process was stopped, and most likely the worker with it.
+        self.was_stopped |= waited > _STOPPED_SECONDS
         self._silence += min(waited, 2 * BEAT_SECONDS)
         # The socket does not close while a child of the dead worker holds it.
         dead = self._silence >= BEAT_SECONDS and self._is_zombie()

@@ -7,6 +7,7 @@ from microbench.errors import CaseFailed, CaseSkipped, WrongOutput, unknown
 from microbench.fixture.device import Device, DeviceFixture, no_match
 from microbench.fixture.parameters import Value
 from microbench.fixture.remarks import Remarks
+from microbench.fixture.signatures import arguments_of
 from microbench.plugins.backend import Backend, DeviceWork, Diagnosis, NoDeviceTime, Probed
 from microbench.worker.channel import enter_phase
 from microbench.worker.digest import digest
@@ -25,6 +26,7 @@ __all__ = [
     "Remarks",
     "Value",
     "WrongOutput",
+    "arguments_of",
     "digest",
     "enter_phase",
     "import_file",

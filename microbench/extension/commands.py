@@ -4,7 +4,7 @@ docs/commands.md describes these names.
 """
 
 from microbench.analysis.rounds import side_by_side
-from microbench.engine.facts import call_text
+from microbench.engine.facts import api_call
 from microbench.engine.fixture_job import FixtureJob
 from microbench.engine.job import Job, device_param
 from microbench.engine.run import Run, execute
@@ -21,7 +21,7 @@ from microbench.plan.values import axes_of
 from microbench.result import units
 from microbench.result.environment import usable_cpus
 from microbench.result.model import Case, Finding, label
-from microbench.stats.summary import median_of_rounds
+from microbench.stats.paired import across_rounds
 from microbench.worker.protocol import Call, Failure, Target
 
 __all__ = [
@@ -39,14 +39,14 @@ __all__ = [
     "Settings",
     "Target",
     "Workspace",
+    "across_rounds",
+    "api_call",
     "axes_of",
     "beside",
-    "call_text",
     "device_param",
     "execute",
     "label",
     "live",
-    "median_of_rounds",
     "numbers",
     "option",
     "several",

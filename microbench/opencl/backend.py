@@ -25,6 +25,7 @@ class OpenCL(Backend):
 
     title = "OpenCL"
     packages = ("pyopencl",)
+    variables = ("PYOPENCL_", "POCL_", "OCL_ICD_", "CL_CONFIG_", "CUDA_")
 
     def devices(self) -> list[Device]:
         from microbench.opencl.discovery import describe_devices

@@ -53,8 +53,6 @@ class Work(DeviceWork):
         self.wait_for_all(None)
 
     def check(self, returned: Any) -> None:
-        if isinstance(returned, Iterator):
-            raise CaseFailed("run returned an iterator, which may not have run; return a list")
         for event in _events_in(returned):
             if (status := event.command_execution_status) < 0:  # clFinish does not report this.
                 raise CaseFailed(f"a command failed on the device: its event has status {status}")

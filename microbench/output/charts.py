@@ -30,7 +30,12 @@ def overview(result: Result) -> Iterator[tuple[str, Figure]]:
         ratios = sorted(
             ratios, key=lambda each: -abs(np.log(each.ratio.value if each.ratio else 1))
         )
-        rows = [(c.name, c.ratio, _VERDICTS[c.verdict]) for c in ratios if c.ratio]
+        rows = [
+            (f"{each.name}, {name}", ratio, _VERDICTS[each.verdict])
+            for each in ratios
+            for name, ratio in each.each_ratio()
+            if ratio
+        ]
         figure, axes = _rows(rows, None)
         band = 1 + ratios[0].threshold
         axes.axvspan(1 / band, band, color=_GREY, alpha=0.15, linewidth=0)

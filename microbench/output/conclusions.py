@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from microbench.output.sections import Section, metric_words
 from microbench.result import units
 from microbench.result.model import Comparison, Fit, Result
+from microbench.stats.estimate import Estimate
 
 _ON_MEANS = ", by the mean, as batches differ"
 _MOST_TIES = 8
@@ -87,29 +88,33 @@ def _rankings(result: Result) -> Section:
 
 
 def _comparisons(result: Result) -> Section:
-    def time(comparison: Comparison, index: int | None) -> str:
+    """A row for each figure that was judged. The first of a case's rows has the verdict."""
+
+    def time(comparison: Comparison, index: int | None, figure: str) -> str:
         if index is None:
             return "missing"
         if not (case := result.cases[index]).measured:
             return case.status
         metric = comparison.metric or case.ranked_on
-        return units.figure(case.figure(comparison.figure, metric), case.unit(metric))
+        return units.figure(case.figure(figure, metric), case.unit(metric))
 
     section = Section("B against A")
-    for number, each in enumerate(result.comparisons):
-        reason = each.reason or "by the mean, as batches differ" * (each.figure == "mean")
-        section.rows.append(
-            {"case": each.name, "A": time(each, each.a), "B": time(each, each.b), **_ratio(each)}
-            | {"verdict": each.verdict, "reason": reason}
-        )
-        section.tones[number, "verdict"] = _TONES.get(each.verdict, "")
+    for each in result.comparisons:
+        batches = {result.cases[index].batch for index in (each.a, each.b) if index is not None}
+        reason = each.reason or "the batches differ" * (each.figure == "mean" and len(batches) > 1)
+        heading = {"case": each.name, "verdict": each.verdict, "reason": reason}
+        section.tones[len(section.rows), "verdict"] = _TONES.get(each.verdict, "")
+        for figure, ratio in each.each_ratio():
+            sides = {"A": time(each, each.a, figure), "B": time(each, each.b, figure)}
+            row = {"case": "", "on": figure if ratio else "", **sides, **_ratio(ratio)}
+            section.rows.append(row | {"verdict": ""} | heading)
+            heading = {}
     thresholds = " or ".join(dict.fromkeys(f"{c.threshold * 100:g}%" for c in result.comparisons))
-    section.remarks += [f"On p50, with a threshold of {thresholds}."] * bool(section.rows)
+    section.remarks += [f"The threshold is {thresholds}."] * bool(section.rows)
     return section
 
 
-def _ratio(comparison: Comparison) -> dict[str, str]:
-    ratio = comparison.ratio
+def _ratio(ratio: Estimate | None) -> dict[str, str]:
     return {
         "B/A": f"{ratio.value:.3f}" if ratio else "",
         "95% interval": "{:.3f} to {:.3f}".format(*ratio.bounds) if ratio and ratio.bounds else "",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from microbench.errors import InputError, MicrobenchError
+from microbench.output.text import printable
 from microbench.result.files import check_writable, write_output
 from microbench.result.model import Result
 
@@ -30,7 +31,7 @@ def plot(result: Result, path: str | os.PathLike[str]) -> None:
     if not measured:
         raise MicrobenchError(f"Nothing was measured, so there is no chart for {path}.")
     title, figure = next(overview(result), None) or (measured[0].name, case_chart(measured[0]))
-    figure.suptitle(title, parse_math=False)
+    figure.suptitle(printable(title), parse_math=False)
     write_output(path, render(figure, Path(path).suffix.lower()[1:]))
 
 

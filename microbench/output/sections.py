@@ -9,10 +9,15 @@ from microbench.result.model import Case, Result
 
 _MOST_OWN_METRICS = 5
 """More columns would push the figures off the screen. `--format detail` has them all."""
-_LAST = ("rate", "batch", "samples", "status", "reason")
+_LONG_LOOK = 0.95
+"""Seconds: a whole look, give or take."""
+_FAR = 1.2
+"""A mean that is this many times p50, or as far below, tells another story than p50 does."""
+_LAST = ("rate", "sustained rate", "batch", "samples", "status", "reason")
 _STOPS = {
     "precision": "Stopped at the asked precision.",
     "time": "Stopped at the time budget (--max-time).",
+    "drift": "Stopped, as more rounds would not narrow the intervals; --span looks for longer.",
     "count": "Stopped at the given number of processes.",
     "settled": "Stopped once the verdict was settled.",
     "interrupted": "Interrupted: these are the rounds that had finished.",
@@ -80,6 +85,8 @@ def metric_words(name: str) -> str:
 def _figures(case: Case) -> dict[str, str]:
     figures, unit = case.metrics[case.ranked_on], case.unit(case.ranked_on)
     row = {"p50": units.figure(case.p50, unit), "95% interval": units.interval(case.p50, unit)}
+    row["mean"] = units.with_interval(figures["mean"], unit) if _mean_is_far(case) else ""
+    row["early p50"] = units.figure(case.early, unit) if case.early else ""
     row["p99"] = units.quantity(figures["p99"].value, unit) if "p99" in figures else ""
     if case.ranked_on != "host" and "host" in case.metrics:
         row["host p50"] = units.figure(case.metrics["host"]["p50"])
@@ -93,9 +100,16 @@ def _figures(case: Case) -> dict[str, str]:
     row["rate"] = ", ".join(
         units.figure(rate, units.rate_unit(name)) for name, rate in case.rates.items()
     )
+    sustained = case.mean_rates.items() if _mean_is_far(case) else ()
+    row["sustained rate"] = ", ".join(units.figure(r, units.rate_unit(n)) for n, r in sustained)
     row["batch"] = f"{case.batch:,}" if case.batch > 1 else ""
     row["samples"] = f"{len(case.by_process())} × {_samples_each(case):,}"
     return row
+
+
+def _mean_is_far(case: Case) -> bool:
+    mean, p50 = case.metrics[case.ranked_on].get("mean", case.p50).value, case.p50.value
+    return min(mean, p50) > 0 and not 1 / _FAR < mean / p50 < _FAR
 
 
 def _samples_each(case: Case) -> int:
@@ -140,10 +154,16 @@ def detail(case: Case) -> Section:
         if heading not in main
     ]
     basis = metric_words(case.ranked_on)
-    remarks += [
-        f"Rate on {basis}: {units.with_interval(rate, units.rate_unit(name))}"
-        for name, rate in case.rates.items()
-    ]
+    for name, rate in case.rates.items():
+        text = units.with_interval(rate, units.rate_unit(name))
+        if _mean_is_far(case) and name in case.mean_rates:
+            sustained = units.with_interval(case.mean_rates[name], units.rate_unit(name))
+            text = f"{sustained} sustained, from the mean; {text} at p50"
+        remarks.append(f"Rate on {basis}: {text}")
+    if case.early:
+        remarks.append(
+            f"Early in a process, p50 is {units.figure(case.early, case.unit(case.ranked_on))}."
+        )
     if observed := case.observed():
         listed = ", ".join(
             f"{name} {units.quantity(value, '')}" for name, value in observed.items()
@@ -164,6 +184,16 @@ def circumstances(result: Result) -> list[str]:
     devices = dict.fromkeys(case.device for case in result.cases if case.device)
     stops = dict.fromkeys(_STOPS.get(case.stopped or "") for case in result.cases)
     lines = [f"Device: {device}" for device in devices] + [stop for stop in stops if stop]
+    measured = [case for case in result.cases if case.measured]
+    if runs := max((len(case.earlier) for case in measured), default=0):
+        count = "up to " * (len(measured) > 1) + units.counted(runs, "earlier runs")
+        lines.append(f"Intervals allow for {count} of the same case; see --no-earlier-runs.")
+    if looks := [case.longest_look for case in measured if 0 < case.longest_look < _LONG_LOOK]:
+        which = "" if len(looks) == len(measured) else f" at {units.counted(len(looks), 'cases')}"
+        lines.append(
+            f"The longest look{which} was {units.quantity(max(looks) * 1e9)}, so what comes later "
+            "or more rarely was not seen."
+        )
     if len(result.cases) > 1 and any(case.batch > 1 for case in result.cases):
         lines.append("Where there is a batch, percentiles are of the means of batches.")
     return (

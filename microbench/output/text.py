@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """Text that can't move the cursor or recolour a terminal."""
+    """Text that can't move the cursor or recolour a terminal, and that can be encoded."""
     return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
 
 

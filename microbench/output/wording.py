@@ -52,24 +52,48 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     ),
     "drift-between": lambda change: (
         f"Drift between processes: later ones were {_faster_or_slower(change)}. The machine "
-        "changed during the run, so a later run may fall outside this interval."
+        "changed during the run, which widens the interval."
     ),
     "drift-within": _drift_within,
     "failed-in-company": (
         "It went wrong once after other cases ({reason}), but not alone. It has an intermittent "
         "fault, or another case corrupts the process."
     ),
+    "first-call": lambda first, rest: (
+        f"The first call took {quantity(first)}, {first / max(rest, 1):,.0f} times as long as the "
+        "rest. If it fills a cache, the figures are of that cache; clear it in reset."
+    ),
     "host-in-common": (
         "It is ranked on host time, and not on {metric}: a case that it is measured against lacks "
         "that metric, or has another unit for it."
     ),
     "left-out": _left_out,
+    "long-look-failed": (
+        "It failed when one process ran it for longer ({reason}), so only its first moments were "
+        "seen."
+    ),
+    "no-cpu": (
+        "The worker did not have its CPU: it waited for one {share:.0%} of the time, while other "
+        "processes ran. The figures are too high. Stop those, or pick a free CPU with --affinity."
+    ),
+    "one-pause": lambda pause, unit: (
+        f"One long look met pauses of up to {quantity(pause, unit)}, and the next did not. If they "
+        "are the work's own, the mean is too low; measure more --iterations."
+    ),
+    "rare-pauses": lambda pause, unit: (
+        f"It pauses now and then, for up to {quantity(pause, unit)}, which short visits missed. So "
+        "it was measured in long ones. The mean includes the pauses, and p50 does not."
+    ),
+    "steady-state": lambda early, unit: (
+        f"It changes after a while: p50 is {quantity(early, unit)} at first. The figures are of "
+        "the steady state that follows."
+    ),
     "no-device-time": "No device time: {cause}.",
     "observer-missing": "The plugin {plugin} did not observe it: the worker lacks it ({cause}).",
     "printed": "It printed output, which ended: {ending}",
     "slow-drift": (
         "Slow drift between processes: neighbours ran alike (correlation {correlation:.2f}). "
-        "The interval is widened for it, but may still be too narrow; try a longer --max-time."
+        "To meet more of the machine's states, try --span."
     ),
     "still-warming": "It was still getting faster when warm-up gave up. Try a larger --warmup.",
     "two-states-between": lambda states, unit: (

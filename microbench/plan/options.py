@@ -114,11 +114,23 @@ class Options(Settings):
         tags=(_RUN,),
     )
     max_time: float | None = option(
-        "Stop measuring after this long. [default: 3 (6 in ab) times the square root of the "
+        "Stop measuring after this long. [default: 1.2 (6 in ab) times the square root of the "
         "number of cases, and longer where that is needed to reach 10 processes]",
         "SECONDS",
         parse=_seconds,
         tags=(_RUN,),
+    )
+    span: float | None = option(
+        "Spread the rounds over at least this long, to meet more of the machine's states.",
+        "SECONDS",
+        parse=_seconds,
+        tags=(_RUN, _YIELDS),
+    )
+    earlier_runs: bool = option(
+        "Widen intervals by recent runs of the same case, and record this one. [default: on]",
+        form="switch",
+        default=True,
+        tags=(_RUN, _YIELDS),
     )
     timeout: float = option(
         "Give up on a case that makes no progress. [default: 60]",

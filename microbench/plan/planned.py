@@ -1,7 +1,7 @@
 """A case together with what the engine needs in order to measure it."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from microbench.fixture.parameters import Value
@@ -33,10 +33,17 @@ class PlannedCase:
     may_batch: bool = False
     batch: int | None = None
     """Iterations in a sample, once that has been settled."""
+    secret_params: dict[str, Value] = field(default_factory=dict)
+    """The true values of the parameters that the case's own `params` hide."""
     cohort: int = 0
     """Variants whose outputs could not be checked against each other are ranked apart."""
     screening: bool = False
     """Only a rough time is wanted, so it gets no warm-up beyond what its setup does."""
+
+    @property
+    def params(self) -> dict[str, Value]:
+        """As the fixture gets them."""
+        return self.case.params | self.secret_params
 
     @property
     def job_key(self) -> tuple[tuple[str, Value], ...]:

@@ -77,6 +77,8 @@ class Backend:
     """Its name in messages."""
     packages: ClassVar[tuple[str, ...]] = ()
     """Distributions whose versions a result should record."""
+    variables: ClassVar[tuple[str, ...]] = ()
+    """The starts of the names of variables that steer its drivers, and are harmless to save."""
 
     # These run in workers.
 

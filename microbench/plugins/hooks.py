@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from microbench.errors import unknown
+from microbench.fixture.signatures import arguments_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 Implementations: TypeAlias = dict[str, Callable[..., Any]]
@@ -50,7 +51,7 @@ def implementations(plugin: object) -> Implementations:
     for name, function in found.items():
         if name not in HOOKS:
             raise unknown("hook", name, HOOKS)
-        for argument in inspect.signature(function).parameters.values():
+        for argument in arguments_of(function).values():
             if argument.name not in HOOKS[name] and argument.default is argument.empty:
                 raise unknown(f"argument of {name}", argument.name, HOOKS[name])
     return dict(found)
@@ -58,5 +59,5 @@ def implementations(plugin: object) -> Implementations:
 
 def call_with(function: Callable[..., Any], **offered: object) -> Any:
     """Call a function with those of the offered arguments that it names."""
-    taken = inspect.signature(function).parameters
+    taken = arguments_of(function)
     return function(**{name: value for name, value in offered.items() if name in taken})

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 _CPU = "/sys/devices/system/cpu"
-_SECRET = re.compile(r"""\b(\w*(?:TOKEN|SECRET|PASSW|CREDENTIAL|_KEY\b|APIKEY)\w*)=[^\s'"]+""")
 
 
 def system_file(path: str) -> str | None:
@@ -20,11 +19,6 @@ def system_file(path: str) -> str | None:
         return Path(path).read_text().strip()
     except OSError:
         return None
-
-
-def without_secrets(text: str) -> str:
-    """A command or a variable, less the values of variables that are named like credentials."""
-    return _SECRET.sub(r"\1=hidden", text)
 
 
 def usable_cpus() -> int:

@@ -22,7 +22,18 @@ class _Header(msgspec.Struct):
 
 def encode(value: object) -> bytes:
     """A result, or a part of one, as one line of JSON."""
-    return msgspec.json.encode(value, enc_hook=_to_json)
+    try:
+        return msgspec.json.encode(value, enc_hook=_to_json)
+    except UnicodeEncodeError:  # A file's name that is not UTF-8 reaches Python as such text.
+        return msgspec.json.encode(_escaped(msgspec.to_builtins(value, enc_hook=_to_json)))
+
+
+def _escaped(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_escaped(key): _escaped(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_escaped, value))
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def decode(data: bytes, kind: type[T]) -> T:

@@ -1,5 +1,6 @@
 """What a run produces. The JSON file has the same shape; docs/result-format.md describes it."""
 
+from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -11,8 +12,14 @@ from microbench.stats.estimate import Estimate, Floats
 
 FORMAT = 1
 Status: TypeAlias = Literal["ok", "skipped", "wrong", "failed", "crashed", "timeout"]
-Figure: TypeAlias = Literal["p50", "mean"]
+Figure: TypeAlias = Literal["p50", "mean", "p90", "p99"]
 Verdict: TypeAlias = Literal["faster", "slower", "same", "inconclusive"]
+_WITHIN_PROCESS: dict[Figure, Callable[[Floats], Any]] = {
+    "p50": np.median,
+    "mean": np.mean,
+    "p90": lambda samples: np.quantile(samples, 0.9),
+    "p99": lambda samples: np.quantile(samples, 0.99),
+}
 
 
 class Process(Struct, eq=False):
@@ -27,6 +34,10 @@ class Process(Struct, eq=False):
     """Readings that were left out because they can't be true."""
     observed: dict[str, float] = {}
     """What plugins' observers saw, in a separate process of the same round."""
+    first_call: float | None = None
+    """The host time of the first iteration of its warm-up."""
+    contention: list[float] = []
+    """Seconds of sampling, of waiting for a CPU, and of other processes' use of its CPUs."""
 
 
 class Counts(Struct):
@@ -71,6 +82,17 @@ class Case(Struct, kw_only=True, eq=False):
     counts: dict[str, Counts] = {}
     rates: dict[str, Estimate] = {}
     """Each kind of work per second, at p50."""
+    mean_rates: dict[str, Estimate] = {}
+    """The same at the mean, which is what it sustains."""
+    earlier: list[float] = []
+    """The p50s of recent runs of the very same case, which its intervals allow for."""
+    longest_look: float = 0
+    """The seconds for which any one process was sampled."""
+    early: Estimate | None = None
+    """p50 in a young process, where the figures are of a steady state that differs from it."""
+    settle: float = 0
+    long_visits: float = 0
+    """Seconds of running before each warm-up, and of sampling, that a long look called for."""
     builds: list[str] = []
     """Each program's file and build options."""
     sources: dict[str, str] = {}
@@ -119,8 +141,8 @@ class Case(Struct, kw_only=True, eq=False):
         return np.concatenate(self.by_process(metric) or [np.empty(0)])
 
     def by_round(self, metric: str | None = None, figure: Figure = "p50") -> dict[int, float]:
-        """A metric's median or mean in each round, to pair with other cases of the same run."""
-        name, of = metric or self.ranked_on, np.median if figure == "p50" else np.mean
+        """A figure of a metric in each round, to pair with other cases of the same run."""
+        name, of = metric or self.ranked_on, _WITHIN_PROCESS[figure]
         return {
             process.round: float(of(process.samples[name]))
             for process in self.processes
@@ -182,6 +204,15 @@ class Comparison(Struct, kw_only=True):
     metric: str | None = None
     """What was compared. Where it is missing, each side's `ranked_on`."""
     figure: Figure = "p50"
+    """What `ratio` is of."""
+    ratios: dict[Figure, Estimate] = {}
+    """Of every figure that the verdict rests on."""
+    unjudged: bool = False
+    """A has a figure, but B has none, or there was too little data for any verdict."""
+
+    def each_ratio(self) -> list[tuple[Figure, Estimate | None]]:
+        """`ratios`, or the one `ratio` of a file that lacks them."""
+        return [*self.ratios.items()] or [(self.figure, self.ratio)]
 
 
 class Finding(Struct):
@@ -228,6 +259,11 @@ class Result(Struct, kw_only=True, eq=False):
     def regressed(self) -> bool:
         """Whether any comparison's verdict is `slower`."""
         return any(comparison.verdict == "slower" for comparison in self.comparisons)
+
+    @property
+    def passed(self) -> bool:
+        """Whether a gate passes: all is ok, and every case of A was judged and is not slower."""
+        return self.ok and not self.regressed and not any(c.unjudged for c in self.comparisons)
 
     def case(self, **params: Value) -> Case:
         """The one case that has these parameter values."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from microbench.stats.estimate import Estimate, Floats
-from microbench.stats.summary import median_of_rounds
+from microbench.stats.paired import across_rounds
 
 TOLERANCE = 0.1
 """A line fits unless it is shown to miss some size by more than this share."""
@@ -27,10 +27,10 @@ def fit_line(sizes: Floats, times: Floats) -> Line:
     design = np.column_stack([np.ones_like(sizes), sizes / sizes.max()])
     solution = np.linalg.lstsq(design / typical[:, None], (times / typical).T)[0]
     errors = ((design @ solution).T - times) / typical
-    misses = [median_of_rounds(column) for column in errors.T]
+    misses = [across_rounds(column) for column in errors.T]
     return Line(
-        fixed=median_of_rounds(solution[0]),
-        slope=median_of_rounds(solution[1] / sizes.max()),
+        fixed=across_rounds(solution[0]),
+        slope=across_rounds(solution[1] / sizes.max()),
         worst_miss=max(abs(miss.value) for miss in misses),
         fits=not any(
             abs(miss.value) > TOLERANCE and (miss.excludes(0) or not miss.bounds) for miss in misses

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from microbench.stats.estimate import Floats
-from microbench.stats.margin import MIN_PROCESSES
+from microbench.stats.summary import MIN_PROCESSES
 
 MIN_DRIFT = 0.05
 MIN_STATE_GAP = 0.15

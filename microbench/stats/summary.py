@@ -1,137 +1,115 @@
 """Percentiles and the mean of samples from several processes, with 95% intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.special import chdtri, expit, logit, ndtri
+from numpy.typing import ArrayLike
 
+from microbench.errors import InputError
 from microbench.stats.estimate import Estimate, Floats
-from microbench.stats.margin import MIN_PROCESSES, margin
+from microbench.stats.student import t_quantile
 
 PERCENTILES = {"p25": 0.25, "p50": 0.5, "p75": 0.75, "p90": 0.9, "p99": 0.99, "p99.9": 0.999}
+MIN_PROCESSES = 6
+"""Fewer processes get no interval: the range of five misses the median in 6% of runs."""
 MIN_TAIL_SAMPLES = 20
 """A percentile other than p50 needs this many samples beyond it to get an interval."""
+MEMORY = 1 / 3
+"""The variance of a mean of n processes falls as n to minus this power. Were they independent, it
+would be 1. Recorded traces range from 0.1 to 1, and one short run can't tell which it is in."""
+_USUAL_RUNS = 0.1, 0.9
+"""The part of the earlier runs that an interval must reach: all but the odd ones at each end."""
 
 
-class PooledSamples:
-    """The samples of all processes as one distribution, in which each process weighs the same."""
+def summarise(processes: Iterable[ArrayLike], earlier: Iterable[float] = ()) -> dict[str, Estimate]:
+    """min, the percentiles, max and mean, from one array of samples for each process, in order.
 
-    def __init__(self, processes: Sequence[Floats]) -> None:
-        self.processes = [np.sort(samples) for samples in processes]
-        self.sizes = np.array([len(samples) for samples in processes])
-        self._joined = np.concatenate(self.processes)
-        order = np.argsort(self._joined, kind="stable")
-        self.sorted = self._joined[order]
-        self._levels = np.repeat(1 / (self.sizes * len(self.sizes)), self.sizes)[order].cumsum()
-
-    def quantiles(self, levels: Floats) -> Floats:
-        """Pooled quantiles. A level that falls exactly between two samples gets their mean."""
-        last = len(self.sorted) - 1
-        below = np.minimum(self._levels.searchsorted(levels - 1e-9), last)
-        above = np.minimum(self._levels.searchsorted(levels + 1e-9), last)
-        return np.asarray((self.sorted[below] + self.sorted[above]) / 2)
-
-    def own_quantiles(self, levels: Floats) -> Floats:
-        """Each process's own quantiles, a row per process."""
-        starts = (self.sizes.cumsum() - self.sizes)[:, None]
-        ranks = np.outer(self.sizes - 1, levels)
-        below, above = np.floor(ranks).astype(int), np.ceil(ranks).astype(int)
-        return np.asarray((self._joined[starts + below] + self._joined[starts + above]) / 2)
-
-    def shares_below(self, values: Floats) -> Floats:
-        """The share of each process's samples below each value; ties count half."""
-        ranks = [
-            samples.searchsorted(values, "left") + samples.searchsorted(values, "right")
-            for samples in self.processes
-        ]
-        return np.asarray(np.array(ranks) / (2 * self.sizes[:, None]))
-
-
-def summarise(processes: Sequence[Floats]) -> dict[str, Estimate]:
-    """min, the percentiles, max and mean. Each array holds one process, in the order run."""
-    pool = PooledSamples(processes)
-    percentiles = _percentiles(pool, np.array(list(PERCENTILES.values())))
-    return {
-        "min": Estimate(float(pool.sorted[0])),
-        **dict(zip(PERCENTILES, percentiles, strict=True)),
-        "max": Estimate(float(pool.sorted[-1])),
-        "mean": _mean(pool),
-    }
-
-
-def median(processes: Sequence[Floats]) -> Estimate:
-    """The p50 that `summarise` gives, alone."""
-    return _percentiles(PooledSamples(processes), np.array([0.5]))[0]
-
-
-def median_of_rounds(values: Sequence[float] | Floats) -> Estimate:
-    """The median of a figure that was worked out once a round."""
-    return median(list(np.asarray(values, dtype=np.float64)[:, None]))
-
-
-def _percentiles(pool: PooledSamples, levels: Floats) -> list[Estimate]:
-    values = pool.quantiles(levels)
-    if len(pool.sizes) < MIN_PROCESSES:
-        return [Estimate(value) for value in values.tolist()]
-
-    # Woodruff's method: bound the share of samples below the percentile, then read the bounds
-    # off the pooled distribution. The logit keeps a tail's bounds between 0 and 1.
-    reach = margin(pool.shares_below(values)) / (levels * (1 - levels))
-    lows = pool.quantiles(expit(logit(levels) - reach))
-    highs = pool.quantiles(expit(logit(levels) + reach))
-
-    own = pool.own_quantiles(np.append(levels, 0.5))
-    central = levels == 0.5
-    lows[central] = np.maximum(lows[central], own[:, -1].min())
-    highs[central] = np.minimum(highs[central], own[:, -1].max())
-    if not central.all():
-        model_lows, model_highs = _unseen_processes(own[:, :-1], own[:, -1:], levels)
-        lows = np.where(central, lows, np.minimum(lows, model_lows))
-        highs = np.where(central, highs, np.maximum(highs, model_highs))
-
-    supported = central | (pool.sizes.sum() * np.minimum(levels, 1 - levels) >= MIN_TAIL_SAMPLES)
-    return [
-        Estimate(value, min(low, value), max(high, value)) if enough else Estimate(value)
-        for value, low, high, enough in zip(
-            values.tolist(), lows.tolist(), highs.tolist(), supported, strict=True
-        )
-    ]
-
-
-def _unseen_processes(own: Floats, medians: Floats, levels: Floats) -> tuple[Floats, Floats]:
-    """Bounds on tail percentiles that allow for processes more extreme than those that ran.
-
-    Where processes differ more than iterations do, the true p99 lies beyond every sample seen.
-    So take the processes' offsets as log-normal, and add their spread to the tail within one.
+    `earlier` holds the p50s of earlier runs of the same case. They can only widen the intervals.
     """
-    positive = min(own.min(), medians.min()) > 0
-    if positive:
-        own, medians = np.log(own), np.log(medians)
-    count = len(own)
-    within = np.abs((own - medians).mean(axis=0))
-    scores = ndtri(levels)
+    arrays = _checked(processes)
+    levels = np.array(list(PERCENTILES.values()))
+    values = np.append(_pooled(arrays, levels), np.mean([each.mean() for each in arrays]))
+    figures = dict(zip((*PERCENTILES, "mean"), map(Estimate, values.tolist()), strict=True))
+    if len(arrays) >= MIN_PROCESSES:
+        own = np.array([[*_own(each, levels), each.mean()] for each in arrays])
+        lows, highs = _bounds(values, own, len(arrays))
+        # Where a visit ends decides whether one more pause falls in it, alike in every process.
+        pause = np.median([(each[-1] - each[len(each) // 2]) / len(each) for each in arrays])
+        lows[-1] = min(lows[-1], max(values[-1] - pause, min(each[0] for each in arrays)))
+        highs[-1] = max(highs[-1], values[-1] + pause)
+        lows, highs = _widened(values, lows, highs, figures["p50"].value, earlier)
+        beyond = sum(map(len, arrays)) * np.minimum(levels, 1 - levels)
+        for at, name in enumerate(figures):
+            if name in ("p50", "mean") or beyond[at] >= MIN_TAIL_SAMPLES:
+                figures[name] = Estimate(float(values[at]), float(lows[at]), float(highs[at]))
+    mean = figures.pop("mean")
+    least, most = min(each[0] for each in arrays), max(each[-1] for each in arrays)
+    return {"min": Estimate(float(least)), **figures, "max": Estimate(float(most)), "mean": mean}
 
-    def beyond_own(spread: float) -> Floats:
-        return np.asarray(np.sign(scores) * (np.hypot(within, scores * spread) - within))
 
-    spread = float(medians.std(ddof=1))
-    largest_spread = spread * np.sqrt((count - 1) / chdtri(count - 1, 0.975))
-    centre = own.mean(axis=0) + beyond_own(spread)
-    inward = margin(own)
-    outward = np.hypot(inward, beyond_own(largest_spread) - beyond_own(spread))
-    lows = centre - np.where(scores < 0, outward, inward)
-    highs = centre + np.where(scores > 0, outward, inward)
-    return (np.exp(lows.clip(max=700)), np.exp(highs.clip(max=700))) if positive else (lows, highs)
+def p50_precision(
+    processes: Sequence[Floats], earlier: Sequence[float], count: int
+) -> tuple[float, float]:
+    """Half of p50's interval as a share of p50: now, and as it would be with `count` processes."""
+    if len(processes) < MIN_PROCESSES:
+        return np.inf, np.inf
+    arrays, half = _checked(processes), np.array([0.5])
+    value, own = _pooled(arrays, half), np.array([_own(each, half) for each in arrays])
+
+    def precision(processes: int) -> float:
+        low, high = _widened(value, *_bounds(value, own, processes), value[0], earlier)
+        reached = Estimate(value[0], low[0], high[0]).precision
+        return np.inf if reached is None else reached
+
+    return precision(len(arrays)), precision(max(count, len(arrays)))
 
 
-def _mean(pool: PooledSamples) -> Estimate:
-    means = np.array([samples.mean() for samples in pool.processes])
-    value = float(means.mean())
-    if len(means) < MIN_PROCESSES:
-        return Estimate(value)
-    reach = float(margin(means))
-    # Slow outliers are rare, so a run that met few of them has both a low mean and a small
-    # margin. The upper end reaches further to make up for that.
-    return Estimate(
-        value, max(value - reach, min(value, float(pool.sorted[0]))), value + 1.3 * reach
+def _checked(processes: Iterable[ArrayLike]) -> list[Floats]:
+    arrays = [np.sort(np.asarray(each, dtype=np.float64), axis=None) for each in processes]
+    if not arrays or not all(len(each) and np.isfinite(each[[0, -1]]).all() for each in arrays):
+        raise InputError("Give at least one process, each with one finite sample or more.")
+    return arrays
+
+
+def _pooled(arrays: list[Floats], levels: Floats) -> Floats:
+    """Quantiles of all the samples, in which each process weighs the same."""
+    sizes, joined = np.array([len(each) for each in arrays]), np.concatenate(arrays)
+    order = np.argsort(joined, kind="stable")
+    shares = np.repeat(1 / (sizes * len(sizes)), sizes)[order].cumsum()
+    # A level that falls exactly between two samples gets their mean.
+    places = shares.searchsorted([levels - 1e-9, levels + 1e-9]).clip(max=len(joined) - 1)
+    return np.asarray(joined[order[places]].mean(axis=0))
+
+
+def _own(ordered: Floats, levels: Floats) -> Floats:
+    ranks = (len(ordered) - 1) * levels
+    below, above = np.floor(ranks).astype(int), np.ceil(ranks).astype(int)
+    return np.asarray((ordered[below] + ordered[above]) / 2)
+
+
+def _bounds(values: Floats, own: Floats, count: int) -> tuple[Floats, Floats]:
+    """Student's interval from each process's own figures, under noise with a long memory.
+
+    A run of n processes keeps the share n ** -MEMORY of the machine's variance as its error, and
+    shows only the rest as its spread. Times are taken as logarithms.
+    """
+    unseen = count**-MEMORY
+    reach = t_quantile(0.975, count - 1) * np.sqrt(unseen / (1 - unseen))
+    if own.min() <= 0 or values.min() <= 0:
+        margins = reach * own.std(axis=0, ddof=1)
+        return values - margins, values + margins
+    factors = np.exp((reach * np.log(own / own[0]).std(axis=0, ddof=1)).clip(max=50))
+    return values / factors, values * factors
+
+
+def _widened(
+    values: Floats, lows: Floats, highs: Floats, p50: float, earlier: Iterable[float]
+) -> tuple[Floats, Floats]:
+    """Bounds that reach as far, in proportion, as earlier runs have been from this one."""
+    if not (runs := [each for each in earlier if np.isfinite(each)]):
+        return lows, highs
+    usual = np.quantile(runs, _USUAL_RUNS)[:, None]
+    reached = (
+        values * usual / p50 if min(p50, usual[0, 0], values.min()) > 0 else values + usual - p50
     )
+    return np.minimum(lows, reached[0]), np.maximum(highs, reached[1])

@@ -14,8 +14,7 @@ from microbench.errors import InputError, unknown
 from microbench.fixture.base import Fixture, defines
 from microbench.fixture.device import DeviceFixture
 from microbench.fixture.parameters import declared
-from microbench.worker import channel
-from microbench.worker.failures import is_ours
+from microbench.worker import channel, sources
 from microbench.worker.protocol import Description, Target
 
 
@@ -33,12 +32,12 @@ def load(target: Target) -> type[Fixture]:
         raise InputError(f"{target.name} is not a subclass of microbench.Fixture.")
     if found.run is Fixture.run:
         raise InputError(f"{target.name} has no run method, so there is nothing to time.")
-    for name in ("setup", "reset", "run", "metrics", "verify", "teardown"):
+    for name in ("setup", "reset", "metrics", "verify", "teardown"):
         method = getattr(found, name)
-        if inspect.iscoroutinefunction(method) or inspect.isgeneratorfunction(method):
+        if inspect.isgeneratorfunction(method) or inspect.isasyncgenfunction(method):
             raise InputError(
-                f"{found.__name__}.{name} is async or a generator, so calling it would do no work. "
-                "Make it a plain method."
+                f"{found.__name__}.{name} is a generator, so calling it would do no work. "
+                "Make it a plain or an async method."
             )
     cls: type[Fixture] = found
     return cls
@@ -75,23 +74,10 @@ def describe(target: Target) -> Description:
         ranked_on=cls.ranked_on,
         iteration_name=cls.iteration_name,
         units=dict(cls.units),
-        files=()
-        if target.pickled
-        else _files(cls, whole_folder=bool(target.file or target.folder)),
+        python=sys.version,
+        file=None if target.pickled else getattr(sys.modules[cls.__module__], "__file__", None),
+        imported=sources.imported,
     )
-
-
-def _files(cls: type, whole_folder: bool) -> tuple[str, ...]:
-    """A class's file. For one that is not installed, also the user's modules that it imported."""
-    own = getattr(sys.modules.get(cls.__module__), "__file__", None)
-    files = (
-        vars(m).get("__file__") for m in list(sys.modules.values()) if isinstance(m, ModuleType)
-    )
-    installed = (sys.prefix + "/lib", sys.base_prefix + "/lib")
-    imported = (
-        f for f in files if f and not (f.startswith(installed) or "-packages/" in f or is_ours(f))
-    )
-    return tuple(filter(None, (own, *(imported if whole_folder else ()))))
 
 
 @cache
@@ -106,19 +92,12 @@ def import_file(file: str) -> ModuleType:
         name = ".".join(path.relative_to(root).with_suffix("").parts)
         if path.suffix == ".py":  # The import system does not find other spellings.
             return import_module(name)
-    loader = _FreshLoader(name, file)
+    loader = SourceFileLoader(name, file)
     spec = importlib.util.spec_from_file_location(name, file, loader=loader)
     assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     loader.exec_module(module)
     return module
-
-
-class _FreshLoader(SourceFileLoader):
-    """Ignores cached bytecode, which misses an edit of equal length made within a second."""
-
-    def path_stats(self, path: str) -> dict[str, float]:
-        raise OSError
 
 
 def _is_fixture(candidate: object) -> bool:

@@ -1,30 +1,39 @@
 """The passes of a visit: host time for every fixture, then device time for those on a device."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
+from inspect import isawaitable
 from typing import Any
 
+from microbench.errors import CaseFailed
 from microbench.fixture.base import Fixture, defines
 from microbench.fixture.device import DeviceFixture
-from microbench.fixture.loop import Sampler, sampler
+from microbench.fixture.loop import sampler
 from microbench.plugins.backend import DeviceWork
+from microbench.worker.calling import Caller
+from microbench.worker.sampling import Pass
 
 
 class HostPass:
     """How a plain fixture is timed."""
 
-    def __init__(self, fixture: Fixture) -> None:
-        self._fixture = fixture
-        self._reset = fixture.reset if defines(type(fixture), "reset") else None
+    def __init__(self, fixture: Fixture, caller: Caller) -> None:
+        self._fixture, self._caller = fixture, caller
+        self._reset = (
+            partial(caller.call, fixture.reset) if defines(type(fixture), "reset") else None
+        )
         self._has_metrics = defines(type(fixture), "metrics")
 
     @contextmanager
-    def on_host(self) -> Iterator[Sampler]:
-        """A sampler of host time and of the fixture's own metrics."""
-        yield sampler(self._fixture.run, self._reset, self._metrics if self._has_metrics else None)
+    def on_host(self) -> Iterator[Pass]:
+        """A pass that takes host time and the fixture's own metrics."""
+        metrics = self._metrics if self._has_metrics else None
+        current: Pass = Pass(self._caller.sampler(self._reset, metrics, lambda: current.warming))
+        yield current
 
     def _metrics(self, host: int) -> Mapping[str, float]:
-        figures = self._fixture.metrics()
+        figures: Mapping[str, float] = self._caller.call(self._fixture.metrics)
         if "host" in figures:
             raise ValueError("metrics: the name 'host' is taken by the measured time")
         return figures
@@ -33,23 +42,25 @@ class HostPass:
 class DevicePasses(HostPass):
     """How a fixture on a device is timed: from an idle device until its work is finished."""
 
-    def __init__(self, fixture: DeviceFixture, work: DeviceWork) -> None:
-        super().__init__(fixture)
+    def __init__(self, fixture: DeviceFixture, caller: Caller, work: DeviceWork) -> None:
+        super().__init__(fixture, caller)
         self._work, self._cold = work, fixture.cold
         self._returned: Any = None
 
     @contextmanager
-    def on_host(self) -> Iterator[Sampler]:
+    def on_host(self) -> Iterator[Pass]:
         def after(host: int) -> Mapping[str, float]:
+            if isawaitable(self._returned) or isinstance(self._returned, Iterator | AsyncIterator):
+                raise CaseFailed("on a device, run must enqueue its work before it returns")
             self._work.check(self._returned)
             return self._metrics(host)
 
-        yield sampler(self._timed(), self._before, after)
+        yield Pass(sampler(self._timed(), self._before, after))
         self._work.drain()  # A fixture that waits in its own way may have left work behind.
 
     @contextmanager
-    def on_device(self) -> Iterator[Sampler]:
-        """A sampler of device time. It raises NoDeviceTime where there is none to be had."""
+    def on_device(self) -> Iterator[Pass]:
+        """A pass that takes device time. It raises NoDeviceTime where there is none to be had."""
 
         def after(host: int) -> Mapping[str, float]:
             self._work.check(self._returned)
@@ -57,7 +68,7 @@ class DevicePasses(HostPass):
 
         with self._work.profiling(self._returned):
             try:
-                yield sampler(self._timed(), self._before, after)
+                yield Pass(sampler(self._timed(), self._before, after))
             finally:
                 self._work.drain()
 

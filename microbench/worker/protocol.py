@@ -92,7 +92,11 @@ class Description:
     ranked_on: str
     iteration_name: str
     units: dict[str, str]
-    files: tuple[str, ...]
+    python: str
+    """The worker's version."""
+    file: str | None
+    imported: dict[str, str]
+    """The hash of each of the user's files that its import ran."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,11 @@ class Visit:
     iterations: int | None
     warmup: int | None
     batch: int | None
+    settle: float = 0
+    """Seconds to run before the warm-up, for work that takes long to reach its steady state."""
+    long_seconds: float = 0
+    """Where given, the time to sample for. `seconds` then only sets the warm-up."""
+    host_only: bool = False
     observers: dict[str, str] = field(default_factory=dict)
     """Plugins to observe it, by name. Its times are then of no use."""
 
@@ -122,8 +131,14 @@ class Measurement:
     ranked_on: str
     """The fixture's choice, or "host" where its back end has no device time for such work."""
     remarks: Remarks
+    imported: dict[str, str]
+    """The hash of each of the user's files that the process ran."""
     samples: dict[str, "array[float]"] = field(default_factory=dict)
     batch: int = 1
     warmup: int = 0
     observed: dict[str, float] = field(default_factory=dict)
+    seconds: float = 0
+    """How long the host samples took."""
+    first_call: float | None = None
+    contention: list[float] = field(default_factory=list)
     slowed_by_fork: bool = False

@@ -1,6 +1,7 @@
 """How many iterations to run: warm-up, batch size and samples."""
 
 import math
+import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from microbench.worker import channel
 
 MAX_AUTOMATIC_SAMPLES = 10_000
 """More samples in one process would make files larger and intervals no narrower."""
+MAX_LONG_SAMPLES = 1_000_000
+"""For a long visit, which must not end early. Only unbatched work of under 1 µs reaches it."""
 _CHUNK_SECONDS = 0.05
 """Well within the time between two signs of progress."""
 _MAX_CHUNK = 20_000
@@ -35,6 +38,14 @@ class Pass:
     """Wall seconds per iteration, untimed steps included."""
     typical: float = math.inf
     """The median nanoseconds of the latest warm-up window."""
+    warming: bool = True
+    first: float | None = None
+    """The nanoseconds of the very first iteration, if that was part of the warm-up."""
+
+    def settle(self, seconds: float) -> int:
+        """Run for this long before the warm-up proper. Returns how many iterations that was."""
+        chunks = self._chunks(sys.maxsize if seconds else 0, 1, _now() + seconds)
+        return sum(len(chunk["host"]) for chunk in chunks)
 
     def warm_up(self, count: int | None, seconds: float, remarks: Remarks) -> int:
         """Run `count` iterations, or until the work stops getting faster. Returns how many ran.
@@ -65,11 +76,14 @@ class Pass:
         work = max(self.typical - clock_cost(), clock_cost() / 2)
         return int(10 ** math.ceil(math.log10(shortest / work)))
 
-    def collect(self, count: int | None, batch: int, seconds: float) -> dict[str, "array[float]"]:
-        """`count` samples per iteration, or as many as fit in `seconds`."""
+    def collect(
+        self, count: int | None, batch: int, seconds: float, most: int = MAX_AUTOMATIC_SAMPLES
+    ) -> dict[str, "array[float]"]:
+        """`count` samples per iteration, or as many as fit in `seconds`, up to `most`."""
+        self.warming = False
         samples: dict[str, array[float]] = defaultdict(lambda: array("d"))
         deadline = math.inf if count else _now() + seconds
-        for chunk in self._chunks(count or MAX_AUTOMATIC_SAMPLES, batch, deadline):
+        for chunk in self._chunks(count or most, batch, deadline):
             for name, totals in chunk.items():
                 samples[name].extend(totals if batch == 1 else [t / batch for t in totals])
         return dict(samples)
@@ -85,6 +99,8 @@ class Pass:
             size = max(1, min(count, _MAX_CHUNK, math.ceil(fitting)))
             chunk = self.sample(size, batch)
             end = _now()
+            if self.warming and self.first is None:
+                self.first = chunk["host"][0]
             self.pace = max(end - start, 1e-9) / (size * batch)
             count = 0 if end >= deadline else count - size
             channel.beat()

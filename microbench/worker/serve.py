@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NoReturn
 
-from microbench.worker import channel, family
+from microbench.worker import channel, family, sources
 from microbench.worker.failures import explain
 from microbench.worker.protocol import FORK
 
@@ -28,6 +28,7 @@ def keep(descriptor: int) -> NoReturn:
     # Imported once for all forks, and before the user's path can shadow what they import.
     for function in ("family:end", "template:prepare", "visit:visit"):
         _resolve(f"microbench.worker.{function}")
+    sources.watch_imports()
     gc.collect()  # Not left for each fork to do again.
     _serve(descriptor)
 

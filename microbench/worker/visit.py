@@ -1,23 +1,29 @@
 """One visit to one case: set up, warm up, sample, verify, tear down."""
 
-import inspect
+from array import array
 from contextlib import suppress
-from typing import Any, cast
+from typing import cast
 
 from microbench.errors import CaseFailed, WrongOutput
+from microbench.fixture import loop
 from microbench.fixture.base import Fixture, defines
 from microbench.fixture.device import DeviceFixture
 from microbench.fixture.parameters import typed
 from microbench.fixture.remarks import Remarks
+from microbench.fixture.signatures import arguments_of
 from microbench.plugins.backend import DeviceWork, NoDeviceTime
-from microbench.worker import channel, devices
+from microbench.worker import channel, contention, devices, sources
+from microbench.worker.calling import Caller
 from microbench.worker.failures import explain
 from microbench.worker.loading import load
 from microbench.worker.observers import observing
 from microbench.worker.passes import DevicePasses, HostPass
 from microbench.worker.protocol import Failure, Measurement, Visit
-from microbench.worker.sampling import Pass
+from microbench.worker.sampling import MAX_LONG_SAMPLES, Pass
 from microbench.worker.template import shared_memory, slowed_by_copying
+
+_WORTH_WATCHING = 0.005
+"""Seconds of sampling. Asking the system who had the CPU takes a twentieth of that."""
 
 
 def visit(request: Visit) -> Measurement | Failure:
@@ -26,9 +32,11 @@ def visit(request: Visit) -> Measurement | Failure:
     channel.enter_phase("setup")
     fixture = cls.__new__(cls)
     try:
-        work = _initialise(fixture, request)
-        fixture.setup()
-        return _measure_and_tear_down(fixture, work, request)
+        work, caller = _initialise(fixture, request), Caller(fixture)
+        caller.call(fixture.setup)
+        on_device = cast(DeviceFixture, fixture)
+        passes = DevicePasses(on_device, caller, work) if work else HostPass(fixture, caller)
+        return _measure_and_tear_down(fixture, caller, passes, request)
     finally:
         # Free its buffers now, even if it refers to itself: the next case may need the memory.
         vars(fixture).clear()
@@ -46,65 +54,79 @@ def _initialise(fixture: Fixture, request: Visit) -> DeviceWork | None:
     if isinstance(fixture, DeviceFixture) and devices.opened:
         work = devices.opened.backend.attach(fixture, fixture._remarks)
     if (initialise := type(fixture).__init__) is not object.__init__:
-        taken = inspect.signature(initialise).parameters.keys() & values.keys()
+        taken = arguments_of(initialise).keys() & values.keys()
         initialise(fixture, **{name: values[name] for name in taken})
     return work
 
 
 def _measure_and_tear_down(
-    fixture: Fixture, work: DeviceWork | None, request: Visit
+    fixture: Fixture, caller: Caller, passes: HostPass, request: Visit
 ) -> Measurement | Failure:
     try:
-        measurement = _measure(fixture, work, request)
+        measurement = _measure(fixture, passes, request)
         if defines(type(fixture), "verify"):
-            _verify(fixture)
+            _verify(fixture, caller)
     except BaseException as error:
         failure = explain(error, channel.phase)
         with suppress(BaseException):  # The first failure is the one to report.
-            _tear_down(fixture)
+            _tear_down(fixture, caller)
         return failure
-    _tear_down(fixture)
+    _tear_down(fixture, caller)
     return measurement
 
 
-def _verify(fixture: Fixture) -> None:
+def _verify(fixture: Fixture, caller: Caller) -> None:
     channel.enter_phase("verify")
-    if (verdict := cast(Any, fixture).verify()) is not None and not verdict:
+    if (verdict := caller.call(fixture.verify)) is not None and not verdict:
         raise WrongOutput(f"verify returned {verdict}")
     if not __debug__:
         fixture._remarks.warn("asserts-off")
 
 
-def _tear_down(fixture: Fixture) -> None:
+def _tear_down(fixture: Fixture, caller: Caller) -> None:
     if defines(type(fixture), "teardown"):
         channel.enter_phase("teardown")
-        fixture.teardown()
+        caller.call(fixture.teardown)
 
 
-def _measure(fixture: Fixture, work: DeviceWork | None, request: Visit) -> Measurement:
+def _measure(fixture: Fixture, passes: HostPass, request: Visit) -> Measurement:
     channel.enter_phase("run")
-    passes = DevicePasses(cast(DeviceFixture, fixture), work) if work else HostPass(fixture)
-    two_passes = bool(work) and fixture.ranked_on == "device"
+    two_passes = isinstance(passes, DevicePasses) and fixture.ranked_on == "device"
+    two_passes &= not request.host_only
     seconds, remarks = request.seconds / (2 if two_passes else 1), fixture._remarks
-    result = Measurement(fixture.ranked_on, remarks)
+    result = Measurement(fixture.ranked_on, remarks, sources.imported)
 
-    with passes.on_host() as sample:
-        current = Pass(sample)
-        result.warmup = current.warm_up(request.warmup, seconds, remarks)
+    with passes.on_host() as current:
+        result.warmup = current.settle(request.settle)
+        result.warmup += current.warm_up(request.warmup, seconds, remarks)
         result.batch = request.batch or current.batch_size()
         if request.observers:
             with observing(request, remarks) as result.observed:
                 current.collect(request.iterations, result.batch, seconds)
             return result
-        shared = shared_memory()
-        result.samples = current.collect(request.iterations, result.batch, seconds)
+        expected = (
+            request.iterations * result.batch * current.pace if request.iterations else seconds
+        )
+        cpu = contention.readings() if expected >= _WORTH_WATCHING else None
+        shared, start = shared_memory(), loop.clock()
+        result.samples = _collect(current, request, result.batch, seconds)
+        result.seconds, result.first_call = (loop.clock() - start) / 1e9, current.first
         result.slowed_by_fork = slowed_by_copying(shared)
+        result.contention = contention.since(cpu) if cpu else []
     if two_passes:
         _add_device_time(result, cast(DevicePasses, passes), request, seconds)
-    if result.ranked_on not in result.samples:
+    if result.ranked_on not in result.samples and not request.host_only:
         metrics = ", ".join(result.samples)
         raise CaseFailed(f"ranked_on is {result.ranked_on!r}; the metrics are {metrics}")
     return result
+
+
+def _collect(
+    current: Pass, request: Visit, batch: int, seconds: float
+) -> dict[str, "array[float]"]:
+    if request.long_seconds:
+        return current.collect(request.iterations, batch, request.long_seconds, MAX_LONG_SAMPLES)
+    return current.collect(request.iterations, batch, seconds)
 
 
 def _add_device_time(
@@ -115,10 +137,9 @@ def _add_device_time(
         if not (devices.opened and devices.opened.device.clock_is_sound):
             result.remarks.warn("no-device-time", cause="the device's clock failed its check")
             raise NoDeviceTime
-        with passes.on_device() as sample:
-            current = Pass(sample)
+        with passes.on_device() as current:
             result.warmup += current.warm_up(request.warmup, seconds, result.remarks)
-            samples = current.collect(request.iterations, result.batch, seconds)
+            samples = _collect(current, request, result.batch, seconds)
         result.samples["device"] = samples["device"]
     except NoDeviceTime as cause:
         if str(cause):

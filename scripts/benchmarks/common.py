@@ -27,12 +27,14 @@ class Finished:
     status: int
 
 
-def arguments(doc: str | None, **counts: int) -> argparse.Namespace:
-    """Parse `--device`, and an option for each count."""
+def arguments(doc: str | None, **defaults: int | str) -> argparse.Namespace:
+    """Parse `--device`, and an option for each default."""
     parser = argparse.ArgumentParser(description=doc)
     parser.add_argument("--device", default="", help="as microbench takes it")
-    for name, default in counts.items():
-        parser.add_argument(f"--{name}", type=int, default=default, help="default: %(default)s")
+    for name, default in defaults.items():
+        parser.add_argument(
+            f"--{name}", type=type(default), default=default, help="default: %(default)s"
+        )
     return parser.parse_args()
 
 

@@ -1,4 +1,7 @@
-"""Whether a case reads the same in a sweep as alone, and what isolating it costs."""
+"""Whether a case reads the same in a sweep as alone, and what isolating it costs.
+
+By default PoCL's threads are pinned. Left free, they often land on one core, which hides all else.
+"""
 
 import importlib.util
 import sys
@@ -9,7 +12,7 @@ import numpy as np
 from common import HERE, arguments, find_device, measured, run
 from microbench import ab, measure
 
-args = arguments(__doc__, rounds=30, visits=1000, starts=5)
+args = arguments(__doc__, rounds=30, visits=1000, starts=5, env="POCL_AFFINITY=1")
 device = find_device(args.device)
 SCALE = HERE.parents[1] / "examples" / "kernels" / "scale.cl"
 KERNEL = f"kernel '{SCALE}' --global n/W --arg factor=2.0 --arg v=random:n"
@@ -30,7 +33,7 @@ SWEEPS = {
 
 for command, (alone, swept) in SWEEPS.items() if args.rounds else ():
     # The variable keeps the sweep out of the lone case's process.
-    options = {"device": device.index, "processes": args.rounds}
+    options = {"device": device.index, "processes": args.rounds, "env": args.env.split()}
     result = ab(f"{command} {alone}", f"SWEPT=1 {command} {swept}", options=options)
     lone, *others = result.cases
     twin = next(case for case in others if case.params == lone.params)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from microbench.extension.commands import Case, Finding, median_of_rounds, side_by_side, units
+from microbench.extension.commands import Case, Finding, across_rounds, side_by_side, units
 
 CHAIN = 100
 ARGUMENTS = 8
@@ -31,7 +31,7 @@ def findings(cases: list[Case]) -> list[Finding]:
         times = side_by_side(named[each].by_round() for each in (more, less))
         if (why := missing(named[more], named[less])) or not len(times):
             return Finding(name, None, "host", queue, why or "not measured in the same round")
-        return Finding(name, median_of_rounds(times @ [1, -1] / per), "host", queue, note)
+        return Finding(name, across_rounds(times @ [1, -1] / per), "host", queue, note)
 
     spins = [case for case in cases if case.benchmark == "spin" and case.measured]
     buffers, links = f"{ARGUMENTS} arguments", CHAIN - 1
@@ -73,7 +73,7 @@ def _threshold(spins: list[Case], share: float) -> Finding:
     odds = np.minimum.accumulate(overheads - kernels, axis=1)
     wanted = np.log(share / (1 - share))
     crossings = [np.interp(-wanted, -x, y) for x, y in zip(odds, kernels, strict=True)]
-    time = median_of_rounds(np.exp(crossings))
+    time = across_rounds(np.exp(crossings))
     if np.median(odds[:, 0]) < wanted:
         row.note = f"less than the shortest kernel tried, {units.quantity(time.value)}"
     elif np.median(odds[:, -1]) > wanted:

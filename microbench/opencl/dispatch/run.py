@@ -11,7 +11,7 @@ from microbench.extension.commands import (
     PlannedCase,
     Run,
     Session,
-    call_text,
+    api_call,
     execute,
     until_precise,
 )
@@ -36,7 +36,7 @@ _ONE_CASE_SECONDS = 1.8
 
 def measure_dispatch(options: Options | Mapping[str, Any] | None = None) -> Result:
     """Where a launch's time goes, as the rows of `result.breakdown`."""
-    return execute(Dispatch(Options.of(options)), call_text("measure_dispatch"))
+    return execute(Dispatch(Options.of(options)), api_call("measure_dispatch"))
 
 
 class Dispatch(Run):
@@ -51,7 +51,7 @@ class Dispatch(Run):
         super().__init__(jobs, options)
 
     def measure(self, session: Session) -> None:
-        until_precise(session, session.plans, self.options, _ONE_CASE_SECONDS)
+        until_precise(session, session.plans, self.options, _ONE_CASE_SECONDS, long_look=False)
 
     def conclude(self, result: Result, plans: list[PlannedCase]) -> None:
         by_device: dict[object, list[Case]] = defaultdict(list)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from microbench import Options, Result
-from microbench.extension.commands import Run, ScreenedRun, call_text, execute
+from microbench.extension.commands import Run, ScreenedRun, api_call, execute
 from microbench.opencl.kernel.spec import File, KernelSpec
 
 
@@ -20,4 +20,4 @@ def tune(
     """
     spec, settings = KernelSpec.from_keywords({**keywords, "files": files}), Options.of(options)
     run = (Run if spec.exhaustive else ScreenedRun)([spec.job(settings)], settings)
-    return execute(run, call_text("tune", files, **keywords))
+    return execute(run, api_call("tune", files, **keywords))

@@ -33,4 +33,6 @@ def _text(text: str) -> str:
     """Escape whatever could start markup, a link, a mention or a new cell."""
     line = printable(" ".join(text.splitlines()))
     line = re.sub(r"([\\`*_\[\]|~$#!@]|^[-+]|:(?=//)|(?<=www)\.)", r"\\\1", line)
-    return line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    line = line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # GitHub finds mentions and issues after escapes are gone. A space of no width breaks them.
+    return re.sub(r"(?i)(@(?=\w)|(?:#|\bGH-)(?=\d))", r"\1&#8203;", line)

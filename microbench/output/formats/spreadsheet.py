@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 
 from microbench.fixture.parameters import spell
-from microbench.result.model import Result
+from microbench.result.model import Comparison, Result
 
 
 def summary(result: Result) -> str:
@@ -19,26 +19,45 @@ def summary(result: Result) -> str:
     header += [f"{name}{suffix}" for name in figures for suffix in ends.values()]
     works = dict.fromkeys(name for case in result.cases for name in case.rates)
     header += [f"{name}_per_second" for name in works]
+    header += [f"{name}_per_second_at_mean" for name in works]
     observations = {case: case.observed() for case in result.cases}
     observed = dict.fromkeys(name for each in observations.values() for name in each)
     header += [f"observed_{name}" for name in observed]
+    # A comparison goes on the row of its B, or of its A where B is missing.
+    comparisons = {each.a if each.b is None else each.b: each for each in result.comparisons}
+    others = dict.fromkeys(name for each in result.comparisons for name in each.ratios)
+    if comparisons:
+        header += ["verdict", "threshold", *(f"ratio{suffix}" for suffix in ends.values())]
+        header += [f"{name}_ratio{suffix}" for name in others for suffix in ends.values()]
+
+    def judgement(of: Comparison | None) -> list[object]:
+        ratios = [of and of.ratio, *(of and of.ratios.get(name) for name in others)]
+        cells = [of and of.verdict, of and of.threshold]
+        return [*cells, *(getattr(r, end, None) for r in ratios for end in ends)] * bool(
+            comparisons
+        )
 
     def rows() -> Iterator[list[object]]:
-        for case in result.cases:
+        for index, case in enumerate(result.cases):
+            comparison = comparisons.get(index)
             values = (case.params.get(name, "") for name in params)
             start: list[object] = [case.name, case.fixture]
             start += [spell(v) if v is None or isinstance(v, bool) else v for v in values]
             start += [case.status, case.reason]
             if not case.metrics:
-                yield start + [None] * (len(header) - len(start))
+                judged = judgement(comparison)
+                yield start + [None] * (len(header) - len(start) - len(judged)) + judged
             for metric, own in case.metrics.items():
                 samples = case.by_process(metric)
                 row = [*start, metric, case.unit(metric), case.batch]
                 row += [len(samples), sum(map(len, samples))]
                 row += [getattr(own.get(name), end, None) for name in figures for end in ends]
-                rates = case.rates if metric == case.ranked_on else {}
-                row += [getattr(rates.get(name), "value", None) for name in works]
-                yield row + [observations[case].get(name) for name in observed]
+                for rates in (case.rates, case.mean_rates):
+                    shown = rates if metric == case.ranked_on else {}
+                    row += [getattr(shown.get(name), "value", None) for name in works]
+                row += [observations[case].get(name) for name in observed]
+                compared = comparison and metric == (comparison.metric or case.ranked_on)
+                yield row + judgement(comparison if compared else None)
 
     return _write([map(_text, header), *(map(_text, row) for row in rows())])
 

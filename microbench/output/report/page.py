@@ -42,7 +42,8 @@ def report(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
     parts = [_part(title, result) for title, result in results.items()]
-    write_output(path, templates.get_template("page.html").render(parts=parts).encode())
+    page = templates.get_template("page.html").render(parts=parts)
+    write_output(path, page.encode(errors="backslashreplace"))
 
 
 def _part(title: str, result: Result) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from microbench.extension.commands import (
     Run,
     Session,
     Settings,
-    call_text,
+    api_call,
     execute,
     live,
     numbers,
@@ -51,4 +51,4 @@ class Doubling(Run):
 def find_split(options: Any = None, **keywords: Any) -> Result:
     split, options = Split.from_keywords(keywords), Options.of(options)
     run = Doubling([split.job(options)], options, split.most)
-    return execute(run, call_text("find_split", **keywords))
+    return execute(run, api_call("find_split", **keywords))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microbench import InputError
-from microbench.extension import enter_phase, import_file, unknown
+from microbench.extension import arguments_of, enter_phase, import_file, unknown
 from microbench.opencl.kernel.launch import BufferArgument, Launch, ScalarArgument
 from microbench.opencl.kernel.running import arrays
 
@@ -28,7 +28,7 @@ def compute(
             values = np.frombuffer(each.data, each.dtype)
             offered[each.name] = values[0] if len(values) == 1 else values
 
-    parameters = inspect.signature(function).parameters.values()
+    parameters = arguments_of(function).values()
     for wanted in parameters:
         named = wanted.kind not in (wanted.VAR_KEYWORD, wanted.VAR_POSITIONAL)
         if named and wanted.default is wanted.empty and wanted.name not in offered:

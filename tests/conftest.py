@@ -16,6 +16,9 @@ def program():
 
 
 @pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
+def in_an_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
+    # No test meets another's earlier runs, but all share PoCL's compiled kernels.
+    monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path_factory.getbasetemp().parent / "pocl"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYOPENCL_CTX", raising=False)

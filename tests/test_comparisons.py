@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from helpers import cli, fixture_file, made_up, made_up_case, write
@@ -40,7 +41,8 @@ def costs(in_an_empty_folder):
         ("--env TAX=2", "--fail-slower 5%", "slower", 3),
         ("--cost 7", "--fail-slower 5%", "inconclusive", 1),
         ("--cost 13", "", "inconclusive", 1),
-        ("--cost 200", "--processes 3 --fail-slower 5%", "inconclusive", 0),
+        ("--cost 200", "--processes 3", "inconclusive", 0),
+        ("--cost 200", "--max-time 0.01 --fail-slower 5%", "inconclusive", 3),
         ("--cost 200", "--processes 3 --fail-inconclusive", "inconclusive", 3),
     ],
 )
@@ -55,6 +57,24 @@ def test_verdicts_and_exit_statuses(b, options, verdict, status):
         assert [(case.stopped, len(case.processes)) for case in result.cases] == [
             ("settled", 10)
         ] * 2
+
+
+def test_a_gate_that_could_not_trip_is_refused_and_the_count_it_names_is_enough():
+    line = f"ab 'run bench.py' 'run bench.py --cost 200' --fail-slower 5% {FEW} --processes"
+    assert "needs at least 7 processes" in cli(f"{line} 6", status=2).stderr
+    cli(f"{line} 7", status=3)
+
+
+def test_a_gate_fails_where_b_lacks_a_benchmark_and_says_so_in_a_line():
+    entry = '[[benchmark]]\nname = "{}"\nfixture = "bench.py"\n'
+    for name, benchmarks in {"a": ["kept", "old"], "b": ["kept", "new"], "c": ["kept"]}.items():
+        write(f"{name}.toml", "".join(map(entry.format, benchmarks)))
+    gate = f"--fail-slower 5% {FEW} --processes 7"
+    (line,) = cli(f"ab 'suite a.toml' 'suite b.toml' {gate} --json r.json", 3).stderr.splitlines()
+    assert "could not decide on 2 of 3, so it fails (A: old: missing from B" in line
+    assert (load("r.json").ok, load("r.json").passed) == (True, False)
+    cli(f"ab 'suite a.toml' 'suite b.toml' {gate} --allow-missing")
+    assert "could not decide on 1 of 2" in cli(f"ab 'suite c.toml' 'suite b.toml' {gate}").stderr
 
 
 def test_two_checkouts_with_the_same_module_names_stay_apart():
@@ -129,6 +149,24 @@ def test_compare_allows_for_drift_between_runs():
     assert verdict(run_at(1000), 1500) == "slower"
     assert verdict([run_at(1000 + seed, seed) for seed in range(5)], 1060) == "slower"
     assert verdict([run_at(level) for level in (700, 1000, 1400)], 1500) == "inconclusive"
+
+
+def test_compare_names_a_step_in_its_baselines_and_judges_from_after_it():
+    baselines = [run_at(level + seed, seed) for seed, level in enumerate([1000] * 4 + [1300] * 3)]
+    result = compare(baselines, run_at(1450))
+    assert "hold a step of +30%, so only the 3 after it" in result.notes[0]
+    assert result.comparisons[0].verdict == "slower"
+    assert result.comparisons[0].ratio.value == pytest.approx(1450 / 1305, rel=0.01)
+    blip = [run_at(level, seed) for seed, level in enumerate([1000, 1000, 1300, 1000, 1000])]
+    assert "step" not in " ".join(compare(blip, run_at(1000)).notes)
+
+
+def test_compare_judges_the_mean_too():
+    pausing = made_up(made_up_case(arrays=np.tile([1000.0] * 19 + [201_000], (10, 10))))
+    assert compare(run_at(1000), pausing).regressed
+    assert not compare(run_at(1000), pausing, on="p50").regressed
+    with pytest.raises(InputError, match="Choose from: mean, p50, p90, p99"):
+        compare(pausing, pausing, on="max")
 
 
 def test_compare_corrects_for_the_number_of_cases():

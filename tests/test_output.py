@@ -17,7 +17,7 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from helpers import cli, made_up, made_up_case, write
-from microbench import export, load, plot, report, save
+from microbench import compare, export, load, plot, report, save
 from microbench.result import units
 from microbench.result.model import Case, Ranking
 from test_results import FORMAT_1
@@ -82,8 +82,27 @@ def test_csv(result):
     assert [float(row["value"]) for row in raw] == [s for c in result.cases for s in c.samples()]
 
 
+def test_the_csv_of_a_comparison_has_its_ratios_and_verdict(result):
+    slower = made_up(made_up_case(2000, params={"size": 1}), result.cases[2])
+    rows = list(csv.DictReader(io.StringIO(export(compare(result, slower), "csv"))))
+    assert [row["verdict"] for row in rows] == ["", "slower", "", "inconclusive", "inconclusive"]
+    assert [float(rows[1][name]) for name in ("ratio", "mean_ratio")] == pytest.approx([2, 2], 0.01)
+
+
+def test_markdown_mentions_nobody_and_no_issue():
+    cases = (made_up_case(fixture=name) for name in ("@octocat", "o/r#12 gh-7"))
+    shown = MarkdownIt("commonmark").enable("table").render(export(made_up(*cases), "markdown"))
+    assert not re.search(r"@\w|#\d|gh-\d", shown)
+    assert "<td>@octocat</td>" in shown.replace("\u200b", "")
+
+
 def test_gbench_has_a_repetition_per_process(result):
-    rows = json.loads(export(result, "gbench"))["benchmarks"]
+    every = json.loads(export(result, "gbench"))["benchmarks"]
+    rows = [row for row in every if row["run_type"] == "iteration"]
+    aggregates = {row["aggregate_name"]: row for row in every[10:14]}
+    assert aggregates["mean"]["name"] == "made-up size=1_mean"
+    assert aggregates["median"]["real_time"] == np.median([row["real_time"] for row in rows[:10]])
+    assert aggregates["cv"]["aggregate_unit"] == "percentage"
     assert [row["name"] for row in rows] == ["made-up size=1"] * 10 + ["made-up size=2"] * 10
     assert rows[0]["real_time"] == np.median(result.cases[0].by_process()[0])
     assert (rows[0]["time_unit"], rows[0]["iterations"], rows[0]["threads"]) == ("ns", 200, 1)

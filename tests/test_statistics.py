@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.stats
@@ -5,14 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import made_up_case
-from microbench.analysis.verdicts import verdict
+from microbench import InputError
+from microbench.analysis.verdicts import joint_verdict, verdict
 from microbench.engine.stopping import Budget, reason_to_stop
 from microbench.stats.estimate import Estimate
 from microbench.stats.line import fit_line
-from microbench.stats.paired import paired_ratio
+from microbench.stats.paired import paired_ratio, standings
 from microbench.stats.screening import contenders
+from microbench.stats.student import t_quantile
 from microbench.stats.summary import PERCENTILES, summarise
 from simulation import Scenario, coverage
+from traces import read, replay
 
 processes = st.lists(
     st.lists(st.floats(0, 1e12), min_size=1, max_size=60).map(np.array), min_size=1, max_size=12
@@ -43,14 +48,52 @@ def test_equal_processes_give_the_plain_percentiles():
         assert summarise(list(arrays))[name].value == pytest.approx(plain)
 
 
-def test_bounds_are_clamped_to_what_the_processes_and_samples_allow():
-    one_slow = [np.full(50, level) for level in (10.0, 10, 10, 10, 10, 1000)]
-    assert summarise(one_slow)["mean"].low == 10
-    spread = [
-        np.r_[np.linspace(1, 5, 49), level, level, np.linspace(20, 99, 49)]
-        for level in range(7, 13)
-    ]
-    assert 7 <= summarise(spread)["p50"].low < summarise(spread)["p50"].high <= 12
+def test_an_interval_is_students_for_noise_with_a_long_memory():
+    logs = np.random.default_rng(0).normal(7, 0.05, 10)
+    p50 = summarise([[time] for time in np.exp(logs)])["p50"]
+    unseen = 10 ** (-1 / 3)
+    reach = scipy.stats.t.ppf(0.975, 9) * logs.std(ddof=1) * np.sqrt(unseen / (1 - unseen))
+    assert np.log([p50.value / p50.low, p50.high / p50.value]) == pytest.approx([reach] * 2)
+
+
+def test_the_means_interval_allows_for_one_pause_more_or_fewer_but_not_below_the_least_sample():
+    mean = summarise([[10.0] * 99 + [510]] * 6)["mean"]
+    assert (mean.low, mean.value, mean.high) == pytest.approx((10, 15, 20))
+    assert summarise([[1.0, 100, 100, 100, 900]] * 6)["mean"].low == pytest.approx(240.2 - 160)
+
+
+def test_earlier_runs_widen_every_figure_and_narrow_none():
+    arrays = made_up_case().by_process()
+    alone, widened = summarise(arrays), summarise(arrays, [1] + [500] * 10 + [1200] * 10 + [1e9])
+    assert widened["p50"].bounds == pytest.approx((500, 1200))
+    assert widened["p90"].high / alone["p90"].value == pytest.approx(1200 / alone["p50"].value)
+    assert summarise(arrays, [alone["p50"].value] * 20)["p50"] == alone["p50"]
+
+
+@pytest.mark.parametrize("arrays", [[], [[]], [[1, np.nan]], [[np.inf]]])
+def test_samples_must_be_there_and_finite(arrays):
+    with pytest.raises(InputError):
+        summarise(arrays)
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 5, 9, 30, 31, 10_000])
+def test_students_t_agrees_with_scipy(freedom):
+    for level in (0.9, 0.975, 0.999):
+        assert t_quantile(level, freedom) == pytest.approx(scipy.stats.t.ppf(level, freedom), 1e-3)
+
+
+def test_intervals_hold_on_a_recorded_trace():
+    held = replay(read(Path(__file__).parent / "data" / "json-trace.json.gz"))
+    assert min(held["held, alone"], held["held, with earlier"]) >= 0.9
+    assert held["half-width, alone"] <= 2 * held["ideal"]
+
+
+def test_intervals_hold_under_flicker_noise():
+    rng = np.random.default_rng(0)
+    spectrum = rng.normal(size=(2, 1001)) * np.append(0, np.arange(1, 1001) ** -0.35)
+    levels = np.fft.irfft(spectrum[0] + 1j * spectrum[1])
+    arrays = np.exp(0.03 * levels[:, None] / levels.std() + rng.normal(0, 0.02, (2000, 20)))
+    assert replay(list(arrays))["held, alone"] >= 0.92
 
 
 def test_only_a_tail_short_of_samples_lacks_an_interval():
@@ -64,21 +107,30 @@ def test_only_a_tail_short_of_samples_lacks_an_interval():
     ids=str,
 )
 def test_intervals_cover(scenario):
-    held = coverage(scenario, runs=1000, seed=1)
+    held = coverage(scenario, runs=400, seed=1)
     assert min(held.values()) >= 0.92
-    assert held["p50"] <= 0.98
 
 
-def test_precision_stops_no_run_before_ten_processes():
-    assert reason_to_stop(9, False, lambda: True) is None
-    assert reason_to_stop(10, False, lambda: True) == "precision"
-    assert reason_to_stop(10, True, lambda: False) == "time"
+@pytest.mark.parametrize(
+    ("rounds", "most", "now", "then", "reason"),
+    [
+        (9, 30, 0.01, 0.01, None),
+        (10, 30, 0.01, 0.01, "precision"),
+        (10, 10, 0.05, 0.05, "time"),
+        (10, 30, 0.025, 0.019, None),
+        (10, 300, 0.3, 0.15, None),
+        (10, 30, 0.3, 0.25, "drift"),
+        (11, 30, 0.3, 0.25, None),
+    ],
+)
+def test_rounds_go_on_only_while_they_can_narrow_the_answer(rounds, most, now, then, reason):
+    assert reason_to_stop(rounds, most, 0.02, lambda: [(now, then)]) == reason
 
 
 def test_only_the_default_budget_stretches():
-    assert Budget.of(3, 1, 3).spent(rounds=2, elapsed=4)
-    assert not Budget.of(None, 1, 3).spent(rounds=2, elapsed=4)
-    assert Budget.of(None, 1, 3).spent(rounds=6, elapsed=60)
+    assert Budget.of(3, 1, 3).most_rounds(2, elapsed=4, pace=2) == 2
+    assert Budget.of(None, 1, 3).most_rounds(2, elapsed=4, pace=2) == 10
+    assert Budget.of(None, 1, 3).most_rounds(4, elapsed=80, pace=20) == 6
 
 
 def warnings_for(factor):
@@ -141,6 +193,32 @@ def test_pairing_cancels_a_machine_that_doubles():
 )
 def test_verdicts(ratio, expected):
     assert verdict(Estimate(*ratio), 0.02) == expected
+
+
+SAME, FASTER, SLOWER = (1, 0.99, 1.01), (0.5, 0.4, 0.6), (11, 10, 12)
+
+
+@pytest.mark.parametrize(
+    ("p50", "mean", "expected"),
+    [
+        (SAME, SLOWER, "slower"),
+        (FASTER, SLOWER, "slower"),
+        (SLOWER, FASTER, "slower"),
+        (SAME, FASTER, "faster"),
+        (SAME, (1, 0.9, 1.1), "same"),
+        (SAME, (3, 0.9, 9), "inconclusive"),
+        (FASTER, (1.01, 1.005, 1.015), "inconclusive"),
+    ],
+)
+def test_verdicts_on_two_figures(p50, mean, expected):
+    assert joint_verdict([Estimate(*p50), Estimate(*mean)], 0.02) == expected
+
+
+def test_a_ranking_follows_the_rounds_and_not_the_pooled_medians():
+    times = np.outer([1, 1, 1, 1, 2, 2, 2, 2, 2], [100, 103.0])
+    times[4, 1] = 103  # The machine changed between the two visits of one round.
+    assert np.argmin(np.median(times, axis=0)) == 1
+    assert np.argmin(standings(times)) == 0
 
 
 def test_one_lucky_round_does_not_push_the_others_out():

@@ -17,6 +17,8 @@ _FROM_SAMPLES = (
 _FIRST_CALL_FACTOR = 100
 _FIRST_CALL_IN_ALL, _FIRST_CALL_IN_ONE = 0.5e6, 20e6
 """Nanoseconds. Cold caches can explain less in every process, and an interruption less in one."""
+_LEAST_WATCHED = 0.04
+"""Seconds. The system counts others' use of a CPU in ticks of a quarter of that."""
 _STARVED = 0.1
 """The share of the time spent waiting for a CPU that shows in the figures."""
 _WAIT_NANOSECONDS, _WAIT_FACTOR = 500_000, 4
@@ -70,7 +72,7 @@ def _note_first_call(case: Case) -> None:
 def _note_contention(case: Case) -> None:
     if readings := [process.contention for process in case.processes if process.contention]:
         wall, waited, others = np.sum(readings, axis=0)
-        if (share := min(waited, others) / wall) > _STARVED:
+        if wall >= _LEAST_WATCHED and (share := min(waited, others) / wall) > _STARVED:
             case.warn("no-cpu", share=float(min(share, 1)))
 
 

@@ -65,7 +65,7 @@ class FixtureJob(Job):
         )
         code = workspace.predating(description.imported)
         if own := description.file and str(Path(description.file).resolve()):
-            code[own] = description.imported.get(own) or digest(Path(own))
+            code[own] = code.get(own) or digest(Path(own))
         data = _inputs(description, values, set(swept) - set(self._variants), code)
         workspace.sources |= data | code
         workspace.data |= data.keys() - code.keys()

@@ -43,7 +43,7 @@ class Budget:
 
     def visit_seconds(self, cases: int, longest: float = 0.1) -> float:
         """How long to sample each case in a round: short, since more processes tell more."""
-        rounds = 3 * ENOUGH_PROCESSES  # Start-up and warm-up take about two thirds of a round.
+        rounds = 4 * ENOUGH_PROCESSES  # Start-up and warm-up take about three quarters of a round.
         return min(longest, self.seconds / (rounds * cases))
 
     def most_rounds(self, done: int, elapsed: float, pace: float) -> int:

@@ -11,7 +11,8 @@ from microbench.worker.protocol import Measurement
 
 def check_sources(workspace: Workspace, case: Case, answer: Measurement) -> None:
     """Stop if a visit ran other code than the run began with. Notes files that are new to it."""
-    for file, now in (answer.imported | answer.remarks.sources).items():
+    imported = {file: digest for file, (digest, _) in answer.imported.items()}
+    for file, now in (imported | answer.remarks.sources).items():
         if (workspace.sources.get(file) or case.sources.get(file, now)) != now:
             raise _changed(file)
     if not case.processes:

@@ -46,6 +46,7 @@ class Worker:
         """Whether the run was suspended during that call."""
         self._parent = origin if isinstance(origin, Worker) else None
         self._process: subprocess.Popen[bytes] | None = None
+        self._exited: list[int] = []
         self._busy = self._hung_up = self._ended = False
         self._phase, self._timeout, self._silence, self._polled = "start-up", 0.0, 0.0, 0.0
         self._incoming, self._output = bytearray(), b""
@@ -103,8 +104,11 @@ class Worker:
             return
         try:
             self.dismiss()
-            if not (self._busy or self._ended):
-                _poller([self._socket.fileno()]).poll(1000 * _EXIT_SECONDS)
+            polite = not (self._busy or self._ended)
+            exited = polite and _poller([self._socket.fileno()]).poll(1000 * _EXIT_SECONDS)
+            if exited and self._parent:  # It took its descendants with it; reaping it can wait.
+                self._parent._exited.append(self.pid)
+                self._ended = True
         finally:
             try:
                 self._end()
@@ -128,7 +132,8 @@ class Worker:
         self.pid = self._process.pid
 
     def _fork(self, parent: "Worker", descriptor: int, printed: int) -> None:
-        parent.send(FORK, START_SECONDS, [descriptor, printed])
+        parent.send(Call(FORK, tuple(parent._exited)), START_SECONDS, [descriptor, printed])
+        parent._exited.clear()
         if isinstance(answer := first_to_answer([parent]).answer, Failure):
             self.answer, self._ended = Failure(answer.status, answer.reason), True
         else:

@@ -15,15 +15,16 @@ _CREDENTIAL = re.compile(
     r"|(^|_)(api|access|account|private|license|licence|signing|encryption|auth|ssh)_?key"
 )
 _PASSWORD_IN_URL = re.compile(r"://[^/\s@]*:([^\s@]+)@")
-_NUMBERS_OR_SWITCH = re.compile(
-    r"(-?\d{1,12}(\.\d{1,12})?[,-]?){0,64}|true|false|yes|no|on|off", re.IGNORECASE
-)
+_NUMBER = r"-?\d{1,12}(\.\d{1,12})?"
+_NUMBERS_OR_SWITCH = re.compile(rf"{_NUMBER}([,-]\d{{1,3}})*|true|false|yes|no|on|off|", re.I)
 _HARMLESS = (
     *("OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_", "NUMEXPR_", "NUMBA_", "NPY_", "XLA_", "JAX_"),
     *("PYTHON", "PYTORCH_", "MALLOC_", "GLIBC_TUNABLES", "LD_PRELOAD", "LD_LIBRARY_PATH", "LC_"),
 )
 """The starts of the names of the usual variables for tuning."""
 _HARMLESS_WHOLE = ("PATH", "LANG", "TZ", "TMPDIR")
+_LETTERS_BY_CHANCE = 4
+"""A secret this short is replaced in running text only where it stands as a word."""
 _DISTINCTIVE = 8
 """A shorter value that is merely unknown, such as `fast`, is left alone in running text."""
 
@@ -81,8 +82,9 @@ class Secrets:
         """A message or a fixture's output, as it may be saved."""
         for value in sorted(self._in_text, key=len, reverse=True):
             if value in text:
-                edge = "" if len(value) >= _DISTINCTIVE else r"(?<![A-Za-z0-9]){}(?![A-Za-z0-9])"
-                text = re.sub((edge or "{}").format(re.escape(value)), HIDDEN, text)
+                whole_word = rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])"
+                short = len(value) <= _LETTERS_BY_CHANCE
+                text = re.sub(whole_word, HIDDEN, text) if short else text.replace(value, HIDDEN)
         return text
 
     def words(self, words: Iterable[str]) -> list[str]:

@@ -17,6 +17,8 @@ MIN_TAIL_SAMPLES = 20
 MEMORY = 1 / 3
 """The variance of a mean of n processes falls as n to minus this power. Were they independent, it
 would be 1. Recorded traces range from 0.1 to 1, and one short run can't tell which it is in."""
+_LARGEST_LOG = 50
+"""Keeps the bounds finite, whatever the samples."""
 _USUAL_RUNS = 0.1, 0.9
 """The part of the earlier runs that an interval must reach: all but the odd ones at each end."""
 
@@ -98,7 +100,8 @@ def _bounds(values: Floats, own: Floats, count: int) -> tuple[Floats, Floats]:
     if own.min() <= 0 or values.min() <= 0:
         margins = reach * own.std(axis=0, ddof=1)
         return values - margins, values + margins
-    factors = np.exp((reach * np.log(own / own[0]).std(axis=0, ddof=1)).clip(max=50))
+    spread = (np.log(own) - np.log(own[0])).std(axis=0, ddof=1)  # Exactly 0 where all are equal.
+    factors = np.exp((reach * spread).clip(max=_LARGEST_LOG))
     return values / factors, values * factors
 
 

@@ -6,7 +6,7 @@ from time import monotonic
 
 from microbench.worker.protocol import BEAT_SECONDS, HEADER, Progress, frame
 
-_socket: socket.socket
+_socket: socket.socket | None = None
 _last_message = 0.0
 phase = "start-up"
 """What the worker is doing, for the message if it goes wrong."""
@@ -16,7 +16,7 @@ def connect(descriptor: int) -> None:
     """Use this socket from now on. One that was inherited by forking is closed."""
     global _socket
     os.set_inheritable(descriptor, False)
-    if "_socket" in globals():
+    if _socket:
         _socket.close()
     _socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, descriptor)
     _socket.setblocking(True)  # The fixture's import may have set a default timeout.
@@ -24,6 +24,7 @@ def connect(descriptor: int) -> None:
 
 def receive() -> tuple[bytes, list[int]] | None:
     """The next pickled call, with any descriptors sent along. None once the parent has hung up."""
+    assert _socket
     try:
         header, descriptors, _, _ = socket.recv_fds(_socket, HEADER.size, 2, socket.MSG_WAITALL)
     except ConnectionError:
@@ -37,9 +38,11 @@ def receive() -> tuple[bytes, list[int]] | None:
 
 
 def send(message: object) -> None:
-    """Send one message, whole."""
+    """Send one message, whole. Before `connect`, it goes nowhere."""
     global _last_message
-    _socket.sendall(frame(message))
+    data = frame(message)
+    if _socket:
+        _socket.sendall(data)
     _last_message = monotonic()
 
 

@@ -7,6 +7,7 @@ import signal
 import sys
 import weakref
 from contextlib import suppress
+from typing import NoReturn
 
 _PR_SET_CHILD_SUBREAPER = 36
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
@@ -45,10 +46,15 @@ def end(pid: int) -> int | None:
     return status
 
 
-def end_all() -> None:
-    """End every descendant."""
-    for pid in list(_workers):
-        end(pid)
+def exit_with_descendants() -> NoReturn:
+    """End every descendant, and then this process with the rest of its group."""
+    try:
+        for pid in list(_workers):
+            end(pid)
+        end_orphans()
+        os.killpg(os.getpid(), signal.SIGKILL)
+    finally:
+        os._exit(0)
 
 
 def end_orphans() -> None:

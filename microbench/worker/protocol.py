@@ -4,10 +4,13 @@ import pickle
 import struct
 from array import array
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from microbench.fixture.parameters import Parameter, Value
 from microbench.fixture.remarks import Remarks
+
+Imports: TypeAlias = dict[str, tuple[str, int]]
+"""The SHA-256 and the time of modification that some files had when imported, by path."""
 
 HEADER = struct.Struct("!Q")
 BEAT_SECONDS = 0.25
@@ -28,8 +31,9 @@ class Call:
     arguments: tuple[Any, ...] = ()
 
 
-FORK = Call("fork")
-"""Comes with a socket and a pipe for the new worker, and is answered with its pid."""
+FORK = "fork"
+"""A call that comes with a socket and a pipe for a new worker, and is answered with its pid. Its
+arguments are the pids of earlier ones that have exited."""
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,8 @@ class Description:
     python: str
     """The worker's version."""
     file: str | None
-    imported: dict[str, str]
-    """The hash of each of the user's files that its import ran."""
+    imported: Imports
+    """The user's files that its import ran."""
 
 
 @dataclass(frozen=True)
@@ -131,8 +135,8 @@ class Measurement:
     ranked_on: str
     """The fixture's choice, or "host" where its back end has no device time for such work."""
     remarks: Remarks
-    imported: dict[str, str]
-    """The hash of each of the user's files that the process ran."""
+    imported: Imports
+    """The user's files that the process ran."""
     samples: dict[str, "array[float]"] = field(default_factory=dict)
     batch: int = 1
     warmup: int = 0

@@ -12,9 +12,11 @@ from contextlib import suppress
 from functools import cache
 from typing import NoReturn
 
+from microbench.fixture.base import Fixture
 from microbench.worker import channel, family, sources
 from microbench.worker.failures import explain
-from microbench.worker.protocol import FORK
+from microbench.worker.protocol import FORK, Target, Visit
+from microbench.worker.visit import visit
 
 _resolve = cache(pkgutil.resolve_name)
 
@@ -28,9 +30,22 @@ def keep(descriptor: int) -> NoReturn:
     # Imported once for all forks, and before the user's path can shadow what they import.
     for function in ("family:end", "template:prepare", "visit:visit"):
         _resolve(f"microbench.worker.{function}")
+    _rehearse()
     sources.watch_imports()
     gc.collect()  # Not left for each fork to do again.
     _serve(descriptor)
+
+
+class _Idle(Fixture):
+    def run(self) -> None:
+        pass
+
+
+def _rehearse() -> None:
+    """Fill the caches that a first visit fills, so that no fork has to. It saves a tenth of one."""
+    request = Visit(Target("_Idle", __name__), "", {}, None, 0, True, 0, 1, 1, 1)
+    channel.send(visit(pickle.loads(pickle.dumps(request))))
+    channel.phase = "start-up"
 
 
 def _serve(descriptor: int) -> NoReturn:
@@ -40,8 +55,8 @@ def _serve(descriptor: int) -> NoReturn:
         while received := channel.receive():
             body, descriptors = received
             try:
-                if (call := pickle.loads(body)) == FORK:
-                    answer: object = _fork(*descriptors)
+                if (call := pickle.loads(body)).function == FORK:
+                    answer: object = _fork(call.arguments, *descriptors)
                 else:
                     answer = _resolve(call.function)(*call.arguments)
             except BaseException as error:
@@ -51,14 +66,15 @@ def _serve(descriptor: int) -> NoReturn:
             _flush()
             channel.send(answer)
     finally:
-        family.end_all()
         # Run the fixtures' exit handlers but not the drivers', which are slow and can crash.
         atexit._run_exitfuncs()
-        os._exit(0)
+        family.exit_with_descendants()
 
 
-def _fork(descriptor: int, output: int) -> int:
+def _fork(exited: tuple[int, ...], descriptor: int, output: int) -> int:
     """Start a worker that answers on one descriptor and prints to the other. Returns its pid."""
+    for pid in exited:
+        family.end(pid)
     try:
         if pid := family.fork():
             return pid

@@ -9,9 +9,10 @@ from pathlib import Path
 from types import CodeType
 
 from microbench.worker.failures import is_ours
+from microbench.worker.protocol import Imports
 
-imported: dict[str, str] = {}
-"""The SHA-256, by path, of each file that this process has run and that is not installed."""
+imported: Imports = {}
+"""Each file that this process has run, and that is not installed."""
 
 
 def watch_imports() -> None:
@@ -22,8 +23,8 @@ def watch_imports() -> None:
         file = loader.get_filename(fullname)
         if _is_installed(file):
             return usual(loader, fullname)
-        source = Path(file).read_bytes()
-        imported[str(Path(file).resolve())] = hashlib.sha256(source).hexdigest()
+        source, modified = Path(file).read_bytes(), Path(file).stat().st_mtime_ns
+        imported[str(Path(file).resolve())] = hashlib.sha256(source).hexdigest(), modified
         return usual(loader, fullname) if _is_cached(file) else loader.source_to_code(source, file)
 
     setattr(SourceFileLoader, "get_code", get_code)  # noqa: B010

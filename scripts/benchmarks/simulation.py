@@ -13,7 +13,7 @@ from common import arguments
 from microbench.engine.stopping import reason_to_stop
 from microbench.plan.options import Options
 from microbench.stats.estimate import Floats
-from microbench.stats.summary import PERCENTILES, median, summarise
+from microbench.stats.summary import PERCENTILES, p50_precision, summarise
 
 FIGURES = ("p50", "p90", "p99", "mean")
 SHAPES = {
@@ -47,10 +47,10 @@ class Scenario:
         available = iter(SHAPES[self.shape](noise) * speeds[:, None])
         seen: list[Floats] = []
 
-        def precise() -> bool:
-            return median(seen).precision <= Options().precision
+        def precisions() -> list[tuple[float, float]]:
+            return [p50_precision(seen, (), self.budget)]
 
-        while not reason_to_stop(len(seen), len(seen) == self.budget, precise):
+        while not reason_to_stop(len(seen), self.budget, Options().precision, precisions):
             seen.append(next(available))
         return seen
 

@@ -20,6 +20,8 @@ _ALL_LOOKS_SECONDS, _SHORTEST_LOOK = 4.0, 0.25
 """Up to four cases get a whole look, and up to sixteen a part. More would double a run."""
 _SETTLING_ALLOWANCE, _LONGEST_SETTLING = 2, 1.5
 """A machine in a slow state takes up to twice as long to settle. The limit is in seconds."""
+_NEGLIGIBLE_WAIT = 0.05
+"""Of a look's time: half the share that pauses must take in order to count."""
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,11 @@ def _judge(case: Case, look: Measurement, visit_seconds: float, may_settle: bool
     samples, ages = samples[kept], (host.cumsum() * look.seconds / host.sum())[kept]
     settled = steady.settling(samples, ages, visits, visit_seconds) if may_settle else None
     rest = samples[ages > (settled or 0)]
+    # Waiting for a CPU is the machine's pause, and a pause on the host is no part of device time.
+    own = min(look.contention[1:], default=0) < _NEGLIGIBLE_WAIT * look.seconds
+    pauses = own and metric == case.ranked_on and steady.hidden_pauses(rest, visits)
     return _Finding(
         settled=settled,
         slower=bool(settled and samples[-1] > np.median(visits[0])),
-        pause=float(rest.max()) * case.batch if steady.hidden_pauses(rest, visits) else None,
+        pause=float(rest.max()) * case.batch if pauses else None,
     )

@@ -1,6 +1,6 @@
 """Lining cases up by round, so that what the machine did to all of them cancels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from microbench.stats.estimate import Floats
 def common_figure(cases: Iterable[Case]) -> Figure:
     """What to judge cases on. Batching moves p50 towards the mean, and leaves the mean alone."""
     return "p50" if len({case.batch for case in cases}) == 1 else "mean"
+
+
+def common_metric(cases: Sequence[Case]) -> str:
+    """The metric that cases are ranked on if it means the same in all, and else host time."""
+    kinds = {(case.ranked_on, case.unit(case.ranked_on)) for case in cases}
+    # A file that does not name the driver has it in the device's name.
+    stampers = {case.driver if all(c.driver for c in cases) else case.device for case in cases}
+    alike = len(kinds) == 1 and (cases[0].ranked_on != "device" or len(stampers) == 1)
+    return cases[0].ranked_on if alike else "host"
 
 
 def side_by_side(series: Iterable[dict[int, float]]) -> Floats:

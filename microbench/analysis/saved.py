@@ -1,12 +1,17 @@
 """`microbench compare`: saved results, which can't cancel drift and so must allow for it."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cache
 from typing import Any
 
 import msgspec
 
 from microbench.analysis import verdicts
+from microbench.analysis.rounds import common_metric
 from microbench.analysis.verdicts import Criteria
+from microbench.fixture.parameters import spell
+from microbench.plan.settings import flag
 from microbench.result.model import Case, Comparison, Figure, Result
 from microbench.stats.estimate import Estimate
 from microbench.stats.unpaired import ENOUGH_RUNS, step_in, unpaired_ratio
@@ -36,7 +41,10 @@ def compare_saved(
             _add(result, after, "B"),
         )
         comparison = verdicts.begin((after or before[0]).name, result.cases, a, b, criteria)
-        if after and not comparison.reason:
+        if after and not comparison.reason and (changes := _changed_defaults(timed[-1], after)):
+            comparison.reason, comparison.unjudged = "they measured different things", True
+            result.notes += [text for text in changes if text not in result.notes]
+        elif after and not comparison.reason:
             allowances.append(_judge(comparison, timed, after, criteria, noise, alpha))
         result.comparisons.append(comparison)
 
@@ -72,7 +80,7 @@ def _judge(
 ) -> str:
     """Fill in a comparison. Returns, in words, where its allowance for drift came from."""
     cases = [*before, after]
-    comparison.metric = metric = verdicts.common_metric(*cases)
+    comparison.metric = metric = common_metric(cases)
     figures, processes = criteria.figures_for(cases), min(len(case.processes) for case in cases)
     # The last baseline's record holds those before it, and the new run's may hold them all.
     sides = (case for case in (before[-1], after) if case.ranked_on == metric)
@@ -95,28 +103,58 @@ def _judge(
 
 
 def _match(baselines: list[Result], latest: Result) -> Iterator[tuple[list[Case], Case | None]]:
-    """Each of the latest cases with its earlier selves, and then the cases that are gone."""
+    """Each of the latest cases with its earlier selves, and then the cases that are gone.
+
+    A fixture may have gained or lost a parameter since, so only those that both have must agree.
+    Failing that, a case of the same name is its partner, so that the difference can be explained.
+    """
     by_name = {case.name: case for case in latest.cases}
-    by_params = {_identity(case): case for case in latest.cases}
+    names = {_owner(case): case.params.keys() for case in latest.cases}
+
+    @cache
+    def by_params(shared: frozenset[str]) -> dict[object, list[Case]]:
+        groups = defaultdict(list)
+        for case in latest.cases:
+            groups[_identity(case, shared)].append(case)
+        return groups
+
     found: dict[Case, list[Case]] = {case: [] for case in latest.cases}
-    gone: dict[object, list[Case]] = {}
+    alike: set[Case] = set()
+    namesakes: dict[object, list[Case]] = defaultdict(list)
     for case in (case for baseline in baselines for case in baseline.cases):
-        partner = by_params.get(_identity(case))
-        # A fixture may have gained or lost a parameter since.
-        named = by_name.get(case.name)
-        if (
-            not partner
-            and named
-            and all(named.params.get(k, v) == v for k, v in case.params.items())
-        ):
-            partner = named
-        (found[partner] if partner else gone.setdefault(_identity(case), [])).append(case)
+        shared = frozenset(case.params.keys() & names.get(_owner(case), ()))
+        candidates = by_params(shared).get(_identity(case, shared), [])
+        named = [each for each in candidates if each.name == case.name]
+        if len(named or candidates) == 1:
+            found[partner := (named or candidates)[0]].append(case)
+            alike.add(partner)
+        else:
+            namesakes[_identity(case, case.params)].append(case)
+    for key, cases in list(namesakes.items()):
+        if (namesake := by_name.get(cases[0].name)) and namesake not in alike:
+            found[namesake] = namesakes.pop(key)
+            alike.add(namesake)
     yield from ((before, after) for after, before in found.items())
-    yield from ((before, None) for before in gone.values())
+    yield from ((before, None) for before in namesakes.values())
 
 
-def _identity(case: Case) -> object:
-    return case.side, case.benchmark or case.fixture, frozenset(case.params.items())
+def _changed_defaults(old: Case, new: Case) -> list[str]:
+    """A sentence for each parameter in which two cases of one name differ."""
+    return [
+        f"{new.fixture} ran with {name}={spell(value)} in A and {spell(new.params[name])} in B, so "
+        f"its default has changed. To compare them, measure B with {flag(name)} {spell(value)}, or "
+        "measure A again."
+        for name, value in old.params.items()
+        if new.params.get(name, value) != value
+    ]
+
+
+def _owner(case: Case) -> tuple[str, str]:
+    return case.side, case.benchmark or case.fixture
+
+
+def _identity(case: Case, names: Collection[str]) -> object:
+    return _owner(case), frozenset(item for item in case.params.items() if item[0] in names)
 
 
 def _add(result: Result, case: Case | None, side: str) -> int | None:

@@ -76,12 +76,6 @@ def judge(comparison: Comparison, ratios: dict[Figure, Estimate], too_little: st
         comparison.reason, comparison.unjudged = too_little, True
 
 
-def common_metric(*cases: Case) -> str:
-    """The metric to compare: the one that they are ranked on, if they agree on it and its unit."""
-    kinds = {(case.ranked_on, case.unit(case.ranked_on)) for case in cases}
-    return cases[0].ranked_on if len(kinds) == 1 else "host"
-
-
 def verdict(ratio: Estimate, threshold: float) -> Verdict:
     """What a ratio of B over A shows."""
     if not ratio.bounds:

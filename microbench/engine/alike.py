@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from microbench.analysis.rounds import common_metric
 from microbench.plan.planned import PlannedCase
 
 _ROUND_ALLOWANCE = 0.3e9
@@ -37,7 +38,7 @@ def agree(group: list[PlannedCase], seconds: float) -> Iterator[PlannedCase]:
     keeps its own, and the group is judged on means, which do not depend on the batch.
     """
     seen = [plan for plan in group if plan.case.status == "ok" and plan.case.processes]
-    if len({(p.case.ranked_on, p.case.unit(p.case.ranked_on)) for p in seen}) > 1:
+    if seen and common_metric([plan.case for plan in seen]) == "host":
         for plan in seen:
             if (own := plan.case.ranked_on) != "host":
                 plan.case.ranked_on = "host"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from microbench.analysis import verdicts
 from microbench.analysis.figures import BETWEEN_PROCESSES
-from microbench.analysis.rounds import side_by_side
+from microbench.analysis.rounds import common_metric, side_by_side
 from microbench.analysis.verdicts import Criteria
 from microbench.engine.job import Job
 from microbench.engine.run import Run
@@ -98,7 +98,7 @@ class LiveComparison(Run):
             name = cases[next(index for index in (b, a) if index is not None)].name
             comparison = verdicts.begin(name, cases, a, b, self._criteria)
             if a is not None and b is not None and not comparison.reason:
-                comparison.metric = verdicts.common_metric(cases[a], cases[b])
+                comparison.metric = common_metric([cases[a], cases[b]])
                 verdicts.judge(
                     comparison, self._ratios(cases[a], cases[b], self._alpha), too_little
                 )
@@ -114,7 +114,7 @@ class LiveComparison(Run):
         return alpha / (self._compared * len(self._criteria.figures))
 
     def _ratios(self, a: Case, b: Case, alpha: float) -> dict[Figure, Estimate]:
-        metric = verdicts.common_metric(a, b)
+        metric = common_metric([a, b])
         times = {
             figure: side_by_side([a.by_round(metric, figure), b.by_round(metric, figure)])
             for figure in self._criteria.figures_for([a, b])

@@ -80,6 +80,8 @@ class Session:
             raise InputError(f"The run has more than {MAX_CASES:,} cases, which is the limit.")
         for plan in plans:
             case, self.owners[plan] = plan.case, job
+            if device := plan.host.device:
+                case.driver = f"{device.platform} {device.driver}"
             case.side, case.threshold = job.side, job.threshold
             case.name = f"{job.side}: {case.name}" if job.side else case.name
             self.result.cases.append(case)

@@ -15,7 +15,7 @@ from microbench.engine.suite import suite_jobs
 from microbench.engine.workspace import Workspace
 from microbench.errors import InputError
 from microbench.plan.options import RUN_OPTIONS, Options
-from microbench.plan.settings import flag
+from microbench.plan.settings import Settings, flag
 from microbench.plan.words import Values, keywords_in, parameters_of, suite_parameters
 from microbench.plugins.registry import CORE_COMMANDS, resolve
 
@@ -59,14 +59,15 @@ def _jobs(side: object, base: Options, workspace: Workspace) -> list[Job]:
     if command == "suite":
         values, options = parse(suite_parameters())
         return suite_jobs(values["file"], options, values["filters"], workspace)[0]
-    if command in added and (reference := added[command].settings):
-        settings = resolve(reference)
+    kinds = {name: resolve(each.settings) for name, each in added.items() if each.settings}
+    kinds = {name: each for name, each in kinds.items() if each.job is not Settings.job}
+    if settings := kinds.get(command):
         values, options = parse(parameters_of(settings))
         return [settings(**keywords_in(values, settings)).job(options)]
     if command == "run" and rest:
         command, *rest = rest
     elif command in (*CORE_COMMANDS, *added, ""):
-        starts = ["run", *(name for name in added if added[name].settings)]
+        starts = ["run", *kinds]
         raise InputError(f"it must start with a fixture's name, {', '.join(starts)} or suite.")
     job, _ = parse_fixture(command, rest, command, base, workspace)
     _own(job.options)

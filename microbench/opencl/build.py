@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any, cast
 
 import pyopencl as cl
 
@@ -78,7 +79,8 @@ class Build:
         program = cl.Program(opened().context, f'{prelude}#line 1 "{_MAIN}"\n{source}')
         try:
             with warnings.catch_warnings(action="ignore"):  # Some logs are never empty.
-                program.build(options)
+                # pyopencl's cache misses edits to headers, and loses the arguments' names.
+                program.build(options, cache_dir=cast(Any, False))
         except cl.Error as error:
             # NVIDIA's compiler refuses what other drivers refuse only at launch.
             if used := re.search(r"too much shared data \((0x\w+) bytes", str(error)):

@@ -1,5 +1,7 @@
 """A device's caches: how large they may be, and how to empty them."""
 
+from collections import defaultdict
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -23,10 +25,19 @@ def cache_bound(device: cl.Device) -> int:
     """
     reported: int = device.global_mem_cache_size
     if device.type & cl.device_type.CPU:
-        files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
-        sizes = [int(file.read_text().strip().removesuffix("K")) * 1024 for file in files]
-        return max(reported, *sizes or [_CPU_CACHE])
+        return max(reported, cpu_caches(Path("/sys/devices/system/cpu")) or _CPU_CACHE)
     return max(reported, _GPU_CACHE)
+
+
+@cache
+def cpu_caches(folder: Path) -> int:
+    """The bytes in all the CPUs' caches of the largest level. A chiplet or socket has its own."""
+    sizes: dict[str, dict[str, int]] = defaultdict(dict)
+    for each in folder.glob("cpu[0-9]*/cache/index*"):
+        with suppress(OSError, ValueError):
+            size = int((each / "size").read_text().strip().removesuffix("K")) * 1024
+            sizes[each.name][(each / "shared_cpu_list").read_text()] = size
+    return max((sum(level.values()) for level in sizes.values()), default=0)
 
 
 def evict(queue: cl.CommandQueue) -> None:

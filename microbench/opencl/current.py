@@ -1,6 +1,8 @@
 """The device that this worker was started for."""
 
+import sqlite3
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 import pyopencl as cl
@@ -29,8 +31,10 @@ def open_device(info: Device, scratch: Path) -> None:
     device = devices_by_platform()[info.address[0]][info.address[1]]
     if device.name.strip() != info.name:
         raise MicrobenchError(f"Device {info.index} is no longer {info.name}, but {device.name}.")
-    # pyopencl's caches miss edits to headers, and fail in a read-only home. Build keeps binaries.
-    vars(cl)["_PYOPENCL_NO_CACHE"] = True
+    try:
+        import_module("pyopencl.invoker")
+    except (OSError, sqlite3.Error):  # It opens a cache, which a read-only home can't have.
+        vars(cl)["_PYOPENCL_NO_CACHE"] = True
     _opened = Opened(info, device, cl.Context([device]), scratch)
 
 

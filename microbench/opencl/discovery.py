@@ -2,7 +2,7 @@
 
 import os
 import site
-import sys
+import sysconfig
 from functools import cache
 from pathlib import Path
 
@@ -25,7 +25,7 @@ def devices_by_platform() -> list[list[cl.Device]]:
         platforms = cl.get_platforms()
     except cl.Error:  # The loader reports having no driver as an error.
         return []
-    unique = {(platform.name, platform.version): platform for platform in platforms}
+    unique = {platform.int_ptr: platform for platform in platforms}  # Names need not differ.
     ordered = sorted(unique.values(), key=lambda each: added and each.name == "Intel(R) OpenCL")
     return [_devices_of(platform) for platform in ordered]
 
@@ -60,7 +60,8 @@ def _devices_of(platform: cl.Platform) -> list[cl.Device]:
 
 def _add_bundled_runtime() -> bool:
     """Point the loader at Intel's runtime from PyPI, whose own .icd file holds a wrong path."""
-    for prefix in (sys.prefix, site.getuserbase()):
+    # Where pip puts a wheel's data. Under Debian's Python, that is not the interpreter's prefix.
+    for prefix in (sysconfig.get_path("data"), site.getuserbase()):
         library = Path(prefix, "lib", "libintelocl.so")
         if library.exists():
             named = os.environ.get("OCL_ICD_FILENAMES")

@@ -19,6 +19,8 @@ from microbench.opencl.sharing import shared_array
 from microbench.opencl.stamps import Stamps
 from microbench.opencl.work import Work
 
+_LARGEST_FILL = 2**30
+"""Bytes. NVIDIA's driver is reported to hang on one fill of 2 GiB or more."""
 _REFUSALS = (cl.status_code.INVALID_WORK_GROUP_SIZE, cl.status_code.OUT_OF_RESOURCES)
 
 
@@ -82,7 +84,9 @@ class OpenCLFixture(DeviceFixture):
 
     def fill(self, buffer: cl.Buffer, value: np.generic) -> None:
         """Enqueue setting every element of a buffer to a typed value, such as `np.uint32(0)`."""
-        cl.enqueue_fill_buffer(self.queue, buffer, np.array([value]), 0, buffer.size)
+        for start in range(0, buffer.size, _LARGEST_FILL):
+            size = min(_LARGEST_FILL, buffer.size - start)
+            cl.enqueue_fill_buffer(self.queue, buffer, np.array([value]), start, size)
 
     def read(self, buffer: cl.Buffer, dtype: DTypeLike) -> NDArray[Any]:
         """A buffer's content, as a flat array."""

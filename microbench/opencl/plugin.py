@@ -17,6 +17,9 @@ signature. Sizes are expressions over defines and arguments.
 _DISPATCH_HELP = """Show where each microsecond of a kernel launch goes.
 
 It answers whether to fuse kernels, batch them, or stay on the host.
+
+\b
+  microbench dispatch --duration 5us --launches 1000     the same for a kernel of yours
 """
 
 
@@ -30,7 +33,11 @@ def microbench_backends() -> dict[str, str]:
 def microbench_commands() -> dict[str, Command]:
     """These also give the Python API `measure_dispatch` and `tune`."""
     return {
-        "dispatch": Command("microbench.opencl.dispatch.run:measure_dispatch", _DISPATCH_HELP),
+        "dispatch": Command(
+            "microbench.opencl.dispatch.run:measure_dispatch",
+            _DISPATCH_HELP,
+            "microbench.opencl.dispatch.spec:DispatchSpec",
+        ),
         "kernel": Command("microbench.opencl.kernel.run:tune", _KERNEL_HELP, _KERNEL_SETTINGS),
     }
 

@@ -100,8 +100,11 @@ def _comparisons(result: Result) -> Section:
 
     section = Section("B against A")
     for each in result.comparisons:
-        batches = {result.cases[index].batch for index in (each.a, each.b) if index is not None}
+        both = [result.cases[index] for index in (each.a, each.b) if index is not None]
+        batches = {case.batch for case in both}
         reason = each.reason or "the batches differ" * (each.figure == "mean" and len(batches) > 1)
+        if each.metric == "host" and any(case.ranked_on != "host" for case in both):
+            reason = reason or "on host time, the only clock in common"
         heading = {"case": each.name, "verdict": each.verdict, "reason": reason}
         section.tones[len(section.rows), "verdict"] = _TONES.get(each.verdict, "")
         for figure, ratio in each.each_ratio():

@@ -65,7 +65,7 @@ _WORDING: dict[str, str | Callable[..., str]] = {
     ),
     "host-in-common": (
         "It is ranked on host time, and not on {metric}: a case that it is measured against lacks "
-        "that metric, or has another unit for it."
+        "that metric, has another unit for it, or has it from another driver."
     ),
     "left-out": _left_out,
     "long-look-failed": (

@@ -68,6 +68,8 @@ class Case(Struct, kw_only=True, eq=False):
     notes: list[str] = []
     verification: str | None = None
     device: str | None = None
+    driver: str | None = None
+    """Its name and version. Drivers differ in what they count as a command's time."""
     stopped: str | None = None
     finalist: bool = False
     """Tuning picked it, and then measured it afresh."""

@@ -63,7 +63,7 @@ class Caller:
 
         def watch(host: int) -> Mapping[str, float]:
             host += self._finish_watched()
-            return {**(after(host) if after else {}), "host": host}
+            return {"host": host, **(after(host) if after else {})}
 
         def sample(count: int, batch: int) -> Samples:
             learning = not self._calls or (warming() and self._calls < _WATCHED_CALLS)

@@ -34,7 +34,7 @@ class HostPass:
 
     def _metrics(self, host: int) -> Mapping[str, float]:
         figures: Mapping[str, float] = self._caller.call(self._fixture.metrics)
-        if "host" in figures:
+        if "host" in figures and not self._fixture.times_itself:
             raise ValueError("metrics: the name 'host' is taken by the measured time")
         return figures
 

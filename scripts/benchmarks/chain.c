@@ -1,5 +1,6 @@
-// The baseline for launch-latency: a chain of empty kernels, each waiting on the one before.
-// Usage: chain PLATFORM_NAME DEVICE_INDEX SIZE. Prints the median nanoseconds of a chain.
+// The baseline for launch-latency: a chain of empty kernels, and a wait for the last.
+// Usage: chain PLATFORM_NAME DEVICE_INDEX SIZE DEPENDENCY. With `event`, each launch waits on the
+// one before; with `in-order`, only the last has an event. Prints the median nanoseconds of a chain.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdio.h>
@@ -35,13 +36,15 @@ static cl_device_id find_device(const char *platform_name, unsigned index) {
     CHECK(!"the platform is known to the system's loader");
 }
 
-static double chain(cl_command_queue queue, cl_kernel kernel, int size) {
+static double chain(cl_command_queue queue, cl_kernel kernel, int size, int chained) {
     size_t one = 1;
-    cl_event previous = NULL, event;
+    cl_event previous = NULL;
     clFinish(queue);
     double start = now();
     for (int i = 0; i < size; i++) {
-        CHECK(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, i > 0, i ? &previous : NULL, &event));
+        cl_event event = NULL, *wanted = chained || i == size - 1 ? &event : NULL;
+        CHECK(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, previous != NULL,
+                                      previous ? &previous : NULL, wanted));
         if (previous) clReleaseEvent(previous);
         previous = event;
     }
@@ -51,7 +54,7 @@ static double chain(cl_command_queue queue, cl_kernel kernel, int size) {
 }
 
 int main(int argc, char **argv) {
-    CHECK(argc == 4);
+    CHECK(argc == 5);
     const char *source = "kernel void empty() {}";
     cl_device_id device = find_device(argv[1], atoi(argv[2]));
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
@@ -62,10 +65,11 @@ int main(int argc, char **argv) {
 
     // The same warm-up and sampling time as a default visit.
     static double times[MOST];
-    int size = atoi(argv[3]), count = 0;
-    chain(queue, kernel, size);
-    for (double end = now() + 0.025e9; now() < end;) chain(queue, kernel, size);
-    for (double end = now() + 0.1e9; now() < end && count < MOST;) times[count++] = chain(queue, kernel, size);
+    int size = atoi(argv[3]), chained = !strcmp(argv[4], "event"), count = 0;
+    chain(queue, kernel, size, chained);
+    for (double end = now() + 0.008e9; now() < end;) chain(queue, kernel, size, chained);
+    for (double end = now() + 0.03e9; now() < end && count < MOST;)
+        times[count++] = chain(queue, kernel, size, chained);
     qsort(times, count, sizeof *times, ascending);
     printf("%.0f\n", times[count / 2]);
 }

@@ -1,35 +1,21 @@
-"""A chain of 100 launches in microbench, against the same chain in C. Needs cc and CL headers."""
+"""launch-latency against the same launches in C, in interleaved pairs. Needs cc and CL headers.
 
-import random
-
-import numpy as np
+By default PoCL's threads are pinned on both sides, as its two states would hide a few percent.
+"""
 
 from common import HERE, arguments, find_device, run, scratch
-from microbench import measure
-from microbench.stats.paired import paired_ratio
+from microbench import ab, job
 
-args = arguments(__doc__, pairs=40, processes=1)
+args = arguments(__doc__, pairs=200, env="POCL_AFFINITY=1")
 device = find_device(args.device)
-
-
-def in_c() -> float:
-    words = program, device.platform, device.address[1], 100
-    return np.median([float(run(*words).output) for _ in range(args.processes)])
-
-
-def in_microbench() -> float:
-    options = {"device": device.index, "processes": args.processes}
-    return measure("launch-latency", options, size=100).cases[0].p50.value
-
+options = {"processes": args.pairs, "env": args.env.split(), "earlier_runs": False}
 
 with scratch() as folder:
-    program = folder / "chain"
-    run("cc", "-O2", HERE / "chain.c", "-lOpenCL", "-o", program)
-    times = {in_c: [], in_microbench: []}
-    for _ in range(args.pairs):
-        for side in random.sample(list(times), 2):
-            times[side].append(side())
-
-c, ours = map(np.array, times.values())
-print(f"p50 of a chain: C {np.median(c) / 1e3:.1f} µs, microbench {np.median(ours) / 1e3:.1f} µs")
-print(f"microbench over C, paired: {paired_ratio(c, ours)}")
+    run("cc", "-O2", HERE / "chain.c", "-lOpenCL", "-o", folder / "chain")
+    command = f"{folder / 'chain'}|{device.platform}|{device.address[1]}"
+    for given in ({"size": 100}, {"size": 100, "dependency": "in-order"}, {"size": 1}):
+        in_c = job(HERE / "in_c.py", {"iterations": 1, "warmup": 0}, command=command, **given)
+        ours = job("launch-latency", {"device": device.index}, **given)
+        result = ab(in_c, ours, options=options, on="p50")
+        c, native = (case.p50.value / 1e3 for case in result.cases)
+        print(f"{given}: C {c:.2f} µs, microbench {native:.2f} µs, {result.comparisons[0].ratio}")

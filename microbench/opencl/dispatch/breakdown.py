@@ -1,6 +1,6 @@
 """From the dispatch cases to the rows of the breakdown. Differences are taken round by round."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -8,66 +8,116 @@ from microbench.extension.commands import Case, Finding, across_rounds, side_by_
 
 CHAIN = 100
 ARGUMENTS = 8
+BREAK_EVEN_SHARES = 0.1, 0.5
+CALLERS = {"native": "C", "direct": "pyopencl"}
+
+_STAGES = {
+    "queued_to_submit": ("Queued → submit", "one launch"),
+    "submit_to_start": ("Submit → start", "one launch"),
+    "start_to_end": ("Start → end", "one launch"),
+    "queued_to_start": ("Queued → start", "clpeak's launch latency"),
+}
 
 
 def findings(cases: list[Case]) -> list[Finding]:
-    """The rows for one device."""
+    """The rows for one device: the driver's costs, pyopencl's, the stamps and the break-evens."""
     named = {case.benchmark: case for case in cases}
 
-    def missing(*needed: Case, metric: str = "host") -> str | None:
-        for case in needed:
-            if metric not in case.metrics:
-                return (case.reason or "the device's stamps can't be trusted").splitlines()[0]
-        return None
-
-    def plain(name: str, of: str, note: str, metric: str = "host", per: int = 1) -> Finding:
+    def whole(
+        key: str, name: str, of: str, note: str, per: int = 1, metric: str = "host"
+    ) -> Finding:
         clock, queue = ("host", "unprofiled") if metric == "host" else ("device", "profiled")
-        if why := missing(named[of], metric=metric):
-            return Finding(name, None, clock, queue, why)
-        return Finding(name, named[of].metrics[metric]["p50"].times(1 / per), clock, queue, note)
+        if why := why_missing([named[of]], metric):
+            return Finding(name, None, clock, queue, why, key)
+        return Finding(
+            name, named[of].figure("p50", metric).times(1 / per), clock, queue, note, key
+        )
 
-    def extra(name: str, more: str, less: str, per: int, note: str) -> Finding:
+    def extra(key: str, name: str, more: str, less: str, note: str, per: int = CHAIN) -> Finding:
         queue = "one of each" if named[more].params["profiling"] else "unprofiled"
         times = side_by_side(named[each].by_round() for each in (more, less))
-        if (why := missing(named[more], named[less])) or not len(times):
-            return Finding(name, None, "host", queue, why or "not measured in the same round")
-        return Finding(name, across_rounds(times @ [1, -1] / per), "host", queue, note)
+        if (why := why_missing([named[more], named[less]])) or not len(times):
+            return Finding(name, None, "host", queue, why or "not measured in the same round", key)
+        return Finding(name, across_rounds(times @ [1, -1] / per), "host", queue, note, key)
 
-    spins = [case for case in cases if case.benchmark == "spin" and case.measured]
-    buffers, links = f"{ARGUMENTS} arguments", CHAIN - 1
-    round_trip = plain("Round trip of one launch", "single", "enqueue, then wait")
-    round_trip.key = "round-trip"
+    def further(key: str, name: str, more: str, less: str, note: str) -> Finding:
+        """Of a cost that the first launch of a chain has on both sides, or on neither."""
+        return extra(key, name, more, less, note, CHAIN - 1)
+
+    buffers = f"{ARGUMENTS} arguments"
     return [
-        round_trip,
-        extra("Each further launch", "chain", "single", links, f"in an event chain of {CHAIN}"),
-        plain("Host time in the enqueue call", "enqueue", "the chain, with no wait", per=CHAIN),
-        extra("Event dependency", "chain", "in-order", links, "against a plain in-order queue"),
-        extra(f"{buffers}, set once", "arguments", "chain", CHAIN, "buffers, against none"),
-        extra(
-            f"{buffers}, set each time", "arguments-each", "arguments", CHAIN, "against set once"
+        whole("round-trip-native", "Round trip of one launch", "single", "enqueue, then wait"),
+        further(
+            "bare", "Bare launch", "in-order", "single", f"in a chain of {CHAIN}, with no events"
         ),
-        extra("Python's kernel(...) call", "python", "chain", CHAIN, "against the direct enqueue"),
-        extra("Local size left to the driver", "driver-local", "chain", CHAIN, "against giving it"),
-        extra("Profiling", "chain-profiled", "chain", CHAIN, "the chain with it, against without"),
-        plain("Queued → submit", "single-profiled", "one launch", "queued_to_submit"),
-        plain("Submit → start", "single-profiled", "one launch", "submit_to_start"),
-        plain("Start → end", "single-profiled", "one launch", "start_to_end"),
-        plain("Queued → start", "single-profiled", "clpeak's launch latency", "queued_to_start"),
-        plain("Gap between kernels", "chain-profiled", "end to next start, in the chain", "gap"),
-        *(_threshold(spins, share) for share in (0.1, 0.5)),
+        further("make-event", "Making an event", "events", "in-order", "that nothing waits on"),
+        further("wait-event", "Waiting on an event", "chain", "events", "the last launch's"),
+        further(
+            "chained", "Each further launch", "chain", "single", "in an event chain: all three"
+        ),
+        whole("enqueue", "Host time in the enqueue call", "enqueue", "bare, with no wait", CHAIN),
+        further("recorded", "Replayed launch", "recorded", "single", "from a command buffer"),
+        extra(
+            "arguments", f"{buffers}, set once", "arguments", "in-order", "buffers, against none"
+        ),
+        extra(
+            "set-each", f"{buffers}, set each time", "arguments-each", "arguments", "against once"
+        ),
+        extra(
+            "local",
+            "Local size left to the driver",
+            "driver-local",
+            "in-order",
+            "against giving it",
+        ),
+        extra(
+            "profiling", "Profiling", "chain-profiled", "chain", "an event chain, against without"
+        ),
+        whole(
+            "round-trip-direct", "Round trip from pyopencl", "single-direct", "enqueue, then wait"
+        ),
+        further(
+            "direct", "Launch from pyopencl", "direct", "single-direct", "it always makes an event"
+        ),
+        extra("binding", "What pyopencl adds", "direct", "events", "beyond that event"),
+        extra(
+            "python", "Python's kernel(...) call", "python", "direct", "against the direct enqueue"
+        ),
+        *(
+            whole(metric, name, "single-profiled", note, metric=metric)
+            for metric, (name, note) in _STAGES.items()
+        ),
+        whole("gap", "Gap between kernels", "chain-profiled", "end to next start", metric="gap"),
+        *(
+            break_even(
+                [c for c in cases if c.benchmark == f"spin-{call}" and c.measured], share, call
+            )
+            for call in CALLERS
+            for share in BREAK_EVEN_SHARES
+        ),
     ]
 
 
-def _threshold(spins: list[Case], share: float) -> Finding:
+def why_missing(cases: Iterable[Case], metric: str = "host") -> str | None:
+    """Why a row that needs these cases has no figure, if it has none."""
+    for case in cases:
+        if metric not in case.metrics:
+            return (case.reason or "the device's stamps can't be trusted").splitlines()[0]
+    return None
+
+
+def break_even(spins: list[Case], share: float, call: str) -> Finding:
     """The kernel duration at which overhead is this share of the total."""
-    row = Finding(f"Overhead exceeds {share:.0%} below", None, "host", "unprofiled", "not measured")
-    row.key = f"break-even-{share}"
+    name = f"Overhead exceeds {share:.0%} below" + f", from {CALLERS[call]}" * (call != "native")
+    row = Finding(name, None, "host", "unprofiled", "not measured", f"break-even-{call}-{share}")
     if len(spins) < 2:
         return row
     kernels, overheads = (
         np.log(side_by_side(case.by_round(metric) for case in spins).clip(1.0))
         for metric in ("kernel", "overhead")
     )
+    if not len(kernels):
+        return row
     # Where overhead is steady, its ratio to the kernel is a line on log scales. Forcing the ratio
     # to fall as kernels lengthen keeps a noisy long kernel from making a second crossing.
     odds = np.minimum.accumulate(overheads - kernels, axis=1)
@@ -79,15 +129,5 @@ def _threshold(spins: list[Case], share: float) -> Finding:
     elif np.median(odds[:, -1]) > wanted:
         row.note = f"more than the longest kernel tried, {units.quantity(time.value)}"
     else:
-        row.time, row.note = time, "kernel duration; spin kernels against one fused"
+        row.time, row.note = time, "kernel duration; a chain against one fused"
     return row
-
-
-def advice(rows: list[Finding]) -> Iterator[str]:
-    """What to do about the figures."""
-    times = {row.key: units.figure(row.time) for row in rows if row.time}
-    if time := times.get("round-trip"):
-        yield f"Stay on the host for work that takes it less than {time}, transfers aside."
-        yield f"Batch launches and wait once: each wait in between costs up to {time}."
-    if time := times.get("break-even-0.1"):
-        yield f"Fuse kernels shorter than {time}. Above that, fusing saves under 10% in launches."

@@ -7,9 +7,9 @@ from inspect import isawaitable
 from typing import Any
 
 from microbench.errors import CaseFailed
-from microbench.fixture.base import Fixture, defines
+from microbench.fixture.base import Fixture, defines, times_itself
 from microbench.fixture.device import DeviceFixture
-from microbench.fixture.loop import sampler
+from microbench.fixture.loop import own_sampler, sampler
 from microbench.plugins.backend import DeviceWork
 from microbench.worker.calling import Caller
 from microbench.worker.sampling import Pass
@@ -28,13 +28,20 @@ class HostPass:
     @contextmanager
     def on_host(self) -> Iterator[Pass]:
         """A pass that takes host time and the fixture's own metrics."""
+        if times_itself(type(self._fixture)):
+            yield self._own_pass(self._reset)
+            return
         metrics = self._metrics if self._has_metrics else None
         current: Pass = Pass(self._caller.sampler(self._reset, metrics, lambda: current.warming))
         yield current
 
+    def _own_pass(self, before: Callable[[], object] | None) -> Pass:
+        metrics = self._metrics if self._has_metrics else None
+        return Pass(own_sampler(self._fixture.time_runs, before, metrics))
+
     def _metrics(self, host: int) -> Mapping[str, float]:
         figures: Mapping[str, float] = self._caller.call(self._fixture.metrics)
-        if "host" in figures and not self._fixture.times_itself:
+        if "host" in figures:
             raise ValueError("metrics: the name 'host' is taken by the measured time")
         return figures
 
@@ -55,7 +62,11 @@ class DevicePasses(HostPass):
             self._work.check(self._returned)
             return self._metrics(host)
 
-        yield Pass(sampler(self._timed(), self._before, after))
+        if times_itself(type(self._fixture)):
+            self._work.drain()
+            yield self._own_pass(self._before if self._reset or self._cold else None)
+        else:
+            yield Pass(sampler(self._timed(), self._before, after))
         self._work.drain()  # A fixture that waits in its own way may have left work behind.
 
     @contextmanager

@@ -1,7 +1,6 @@
 """Runs the compiled chain.c, so that `ab` can interleave it with launch-latency."""
 
 import subprocess
-from typing import ClassVar
 
 from microbench import Fixture
 
@@ -13,11 +12,9 @@ class InC(Fixture):
     size: int = 100
     dependency: str = "event"
 
-    times_itself: ClassVar[bool] = True
-
-    def run(self) -> None:
+    def run(self) -> float:
         words = [*self.command.split("|"), str(self.size), self.dependency]
-        self.printed = subprocess.run(words, capture_output=True, check=True).stdout
+        return float(subprocess.run(words, capture_output=True, check=True).stdout)
 
-    def metrics(self) -> dict[str, float]:
-        return {"host": float(self.printed)}
+    def time_runs(self, count: int) -> dict[str, list[float]]:
+        return {"host": [self.run() for _ in range(count)]}

@@ -118,7 +118,7 @@ class FixtureJob(Job):
             units=description.units,
         )
         # The sides of a comparison must not meet on the word of the code that is being judged.
-        company = "" if self._built_in else self.side
+        company = "" if self._built_in else (self.side, self._target.name)
         return PlannedCase(
             case,
             self._target,

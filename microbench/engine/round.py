@@ -22,7 +22,12 @@ class Task:
     visit: Visit
     timeout: float
     shares: Hashable = None
-    """Tasks with the same need and value here use one process. None has its own."""
+    """Tasks with the same host, module and value here use one process. None has its own."""
+
+    @property
+    def company(self) -> Hashable:
+        """Equal for the tasks that one process can serve."""
+        return self.need.host, self.need.kind, self.need.may_fork, self.shares
 
 
 @dataclass(frozen=True)
@@ -50,15 +55,14 @@ class Outcome:
 
 def run_round(pool: Pool, request: Request) -> Iterator[Outcome]:
     """An outcome for each task, as it finishes."""
-    left = Counter((task.need, task.shares) for task in request.tasks if task.shares is not None)
-    firsts = {
-        index if task.shares is None else (task.need, task.shares): task.need
-        for index, task in enumerate(request.tasks)
-    }
+    left = Counter(task.company for task in request.tasks if task.shares is not None)
+    firsts: dict[Hashable, Need] = {}
+    for index, task in enumerate(request.tasks):
+        firsts.setdefault(index if task.shares is None else task.company, task.need)
     pool.begin_round(list(firsts.values()), request.rounds_after, request.reuse_imports)
     shared: dict[object, Worker] = {}
     for task in request.tasks:
-        key = task.need, task.shares
+        key = task.company
         outcome, worker = _visit(pool, task, shared.pop(key, None))
         left[key] -= 1
         if worker and left[key] > 0:

@@ -28,7 +28,7 @@ class PlannedCase:
     payload: Any = None
     """Where given, the fixture gets this as its attribute `payload`, in place of parameters."""
     shares: Hashable = None
-    """Cases with the same host, target and value here are visited in one process. None is alone."""
+    """Cases with the same host, module and value here are visited in one process. None is alone."""
     may_fork: bool = True
     may_batch: bool = False
     batch: int | None = None

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import resource
 import time
 import warnings
 from functools import partial
@@ -24,6 +25,8 @@ _COPY_SECONDS_PER_KIB = 0.5e-6
 _NEGLIGIBLE_KIB, _NEGLIGIBLE_SHARE = 1024, 0.02
 
 _large = False
+_shared_kib = 0
+"""What this fork had yet to copy when last asked. Asking takes milliseconds."""
 
 
 def prepare(target: Target) -> Imported:
@@ -40,20 +43,33 @@ def prepare(target: Target) -> Imported:
     return Imported(forkable, time.process_time())
 
 
-def shared_memory() -> tuple[int, float] | None:
-    """The kibibytes that a fork of a large template has not yet had to copy, and the time now."""
-    return (_kibibytes("Shared_Dirty"), time.perf_counter()) if _large else None
+def copying_so_far() -> tuple[int, float] | None:
+    """The kibibytes of page faults, and the time now. None unless the template is large."""
+    global _shared_kib
+    if not _large:
+        return None
+    _shared_kib = _shared_kib or _kibibytes("Shared_Dirty")
+    return _faulted_kib(), time.perf_counter()
 
 
 def slowed_by_copying(before: tuple[int, float] | None) -> bool:
-    """Whether copying the template's pages has taken a share of the time since `shared_memory`.
+    """Whether copying the template's pages has taken a share of the time since `copying_so_far`.
 
     That happens where the import built a large table that the timed code goes on touching.
     """
+    global _shared_kib
     if not before:
         return False
-    seconds, copied = time.perf_counter() - before[1], before[0] - _kibibytes("Shared_Dirty")
-    return (copied - _NEGLIGIBLE_KIB) * _COPY_SECONDS_PER_KIB > _NEGLIGIBLE_SHARE * seconds
+    seconds = time.perf_counter() - before[1]
+    allowed = _NEGLIGIBLE_KIB + _NEGLIGIBLE_SHARE * seconds / _COPY_SECONDS_PER_KIB
+    if _faulted_kib() - before[0] <= allowed:  # Each copy is a fault, and those are quick to count.
+        return False
+    earlier, _shared_kib = _shared_kib, _kibibytes("Shared_Dirty")
+    return earlier - _shared_kib > allowed
+
+
+def _faulted_kib() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt * resource.getpagesize() // 1024
 
 
 def _shared_resources() -> tuple[object, ...] | None:

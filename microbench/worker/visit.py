@@ -20,7 +20,7 @@ from microbench.worker.observers import observing
 from microbench.worker.passes import DevicePasses, HostPass
 from microbench.worker.protocol import Failure, Measurement, Visit
 from microbench.worker.sampling import MAX_LONG_SAMPLES, Pass
-from microbench.worker.template import shared_memory, slowed_by_copying
+from microbench.worker.template import copying_so_far, slowed_by_copying
 
 _WORTH_WATCHING = 0.005
 """Seconds of sampling. Asking the system who had the CPU takes a twentieth of that."""
@@ -108,10 +108,10 @@ def _measure(fixture: Fixture, passes: HostPass, request: Visit) -> Measurement:
             request.iterations * result.batch * current.pace if request.iterations else seconds
         )
         cpu = contention.readings() if expected >= _WORTH_WATCHING else None
-        shared, start = shared_memory(), loop.clock()
+        copying, start = copying_so_far(), loop.clock()
         result.samples = _collect(current, request, result.batch, seconds)
         result.seconds, result.first_call = (loop.clock() - start) / 1e9, current.first
-        result.slowed_by_fork = slowed_by_copying(shared)
+        result.slowed_by_fork = slowed_by_copying(copying)
         result.contention = contention.since(cpu) if cpu else []
     if two_passes:
         _add_device_time(result, cast(DevicePasses, passes), request, seconds)

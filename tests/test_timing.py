@@ -45,6 +45,34 @@ def test_a_batch_is_read_once_and_divided(cost, batch):
     assert list(case.samples()) == pytest.approx([cost + READ / batch] * 3)
 
 
+TIMES_ITSELF = """
+    def run(self): spend(999)
+    def time_runs(self, count):
+        spend(5000 * count)
+        return {"host": [4000] * count, "together": [count] * count}
+"""
+
+
+@pytest.mark.parametrize(("more", "together"), [("", 6), ("    def reset(self): pass", 1)])
+def test_a_fixture_may_time_itself(more, together):
+    (case,) = timed(TIMES_ITSELF + more, {"processes": 1, "iterations": 3, "batch": 2}).cases
+    assert list(case.samples()) == [4000] * 3
+    assert list(case.samples("together")) == [together] * 3
+
+
+def test_a_subclass_that_replaces_run_is_timed_by_the_runner():
+    fixture_file(TIMES_ITSELF, "base.py", CLOCK)
+    write("sub.py", f"import base\n{CLOCK}\nclass Sub(base.Bench):\n def run(self): spend(7000)")
+    (case,) = measure("sub.py", {"processes": 1, "iterations": 2}).cases
+    assert list(case.samples()) == [7000 + READ] * 2
+
+
+def test_too_few_times_are_refused():
+    body = "def run(self): pass\ndef time_runs(self, count): return {'host': [5]}"
+    (case,) = timed(body, {"processes": 1, "warmup": 3}).cases
+    assert (case.status, "time_runs(" in case.reason) == ("failed", True)
+
+
 def test_warm_up_is_left_out_and_ends_once_the_work_is_steady():
     body = """
         cost = 2**29

@@ -249,8 +249,8 @@ def test_a_device_that_cannot_build_is_not_used(cpu):
 
 
 def test_with_no_driver_plain_fixtures_still_run(tmp_path):
-    # The prefix is where the cpu extra's runtime is looked for.
-    write("hide/sitecustomize.py", "import sys; sys.prefix = '/nowhere'")
+    # The data folder is where the cpu extra's runtime is looked for.
+    write("hide/sitecustomize.py", "import sysconfig; sysconfig.get_path = lambda *_: '/nowhere'")
     env = {"OCL_ICD_VENDORS": str(tmp_path), "PYTHONPATH": str(tmp_path / "hide")}
     for line in ("launch-latency", "devices"):
         error = cli(line, status=1, env=env).stderr

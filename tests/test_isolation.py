@@ -90,13 +90,15 @@ def test_sharing_is_declared_and_not_inherited_nor_carried_across_sides():
     ],
     ids=["thread", "file", "shared memory", "child", "seed", "BLAS", "socket timeout"],
 )
-def test_what_an_import_made_works_in_every_visit(top, check):
+def test_what_an_import_made_works_in_every_visit(top, check, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS")
     file = fixture_file(f"{SWEPT}def setup(self): assert {check}", top=top)
     result = measure(file, QUICK, n=range(3))
     assert [case.reason for case in result.cases] == [None] * 3
 
 
-def test_numpy_does_not_prevent_forking():
+def test_numpy_does_not_prevent_forking(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS")
     measure(fixture_file(SWEPT, top=f"import numpy\n{COUNTS_IMPORTS}"), QUICK, n=range(3))
     assert imports() == 1
 

@@ -17,8 +17,9 @@ def program():
 
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
-    # No test meets another's earlier runs, but all share PoCL's compiled kernels.
-    monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path_factory.getbasetemp().parent / "pocl"))
+    # No test meets another's earlier runs, but all share compiled kernels and the list of fonts.
+    for name in ("POCL_CACHE_DIR", "MPLCONFIGDIR"):
+        monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp().parent / name))
     monkeypatch.setenv("POCL_WORK_GROUP_SPECIALIZATION", "0")  # One build for all local sizes.
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # Its threads spin for 0.1 s in every import.
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))

@@ -81,7 +81,8 @@ def test_two_checkouts_with_the_same_module_names_stay_apart():
     for folder, factor in (("old", 1), ("new", 2)):
         fixture_file(COSTS, f"{folder}/bench.py", top="from library import FACTOR")
         write(f"{folder}/library.py", f"FACTOR = {factor}")
-    result = ab(job("old/bench.py"), job("new/bench.py"), "TAX=3 microbench run old/bench.py")
+    sides = job("old/bench.py"), job("new/bench.py"), "TAX=3 microbench run old/bench.py"
+    result = ab(*sides, options={"iterations": 1})
     assert [each.ratio.value for each in result.comparisons] == pytest.approx([2, 3], rel=0.01)
     assert result.regressed
 

@@ -71,7 +71,7 @@ class Build:
             raise CaseFailed(f"{self.file} is not UTF-8 text. Save it as UTF-8.")
         # Defines go in the source, where spaces need no quoting. So does the hash, because
         # drivers' caches miss edits to headers.
-        defines = {**self.defines, f"MICROBENCH_{_sha(str(self.sources))}": 1}
+        defines = {**self.defines, f"MICROBENCH_{_sha(' '.join(self.sources.values()))}": 1}
         prelude = "".join(f"#define {name} {_c(value)}\n" for name, value in defines.items())
         folders = (self.file.parent, *self.include) if "include" in source else ()
         links = {_link(folder): folder for folder in folders}

@@ -17,3 +17,9 @@ def driver(request):
 def cpu():
     """The index of one CPU device. Tests never use a GPU: some of their kernels hang or stray."""
     return working_cpus()[0].index if working_cpus() else missing("an OpenCL driver for the CPU")
+
+
+@pytest.fixture
+def quick_cpu(cpu):
+    """Intel's runtime where it is installed, for tests of many kernels: it builds them sooner."""
+    return working_cpus()[-1].index

@@ -22,12 +22,14 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_and_links(page, cpu):
+def test_examples_and_links(page, quick_cpu):
     Path("examples").symlink_to(EXAMPLES)
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *words = shlex.split(line, comments=True)
         assert program == "microbench"
-        cli(shlex.join(words) + f" {QUICKLY} --device {cpu}" * (words[0] not in NOT_MEASURING))
+        cli(
+            shlex.join(words) + f" {QUICKLY} --device {quick_cpu}" * (words[0] not in NOT_MEASURING)
+        )
     for block in blocks(page, "python"):
         subprocess.run([sys.executable, write("example.py", block)], check=True)
     for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text()):

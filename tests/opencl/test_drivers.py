@@ -75,9 +75,8 @@ def test_the_stamps_of_different_drivers_are_not_compared():
     devices = {each.platform: each.index for each in working_cpus()}
     if len(devices) < 2:
         missing("two OpenCL drivers for the CPU")
-    options = {"processes": 6, "iterations": 2, "warmup": 1}
     sides = [{"device": index} for index in devices.values()][:2]
-    paired = ab(*(job(EXAMPLES / "scale.py", side) for side in sides), options=options)
+    paired = ab(*(job(EXAMPLES / "scale.py", side) for side in sides), options=QUICK)
     saved = [measure(EXAMPLES / "scale.py", QUICK | side) for side in sides]
     assert [result.cases[0].ranked_on for result in saved] == ["device", "device"]
     assert {each.metric for each in paired.comparisons} == {"host"}

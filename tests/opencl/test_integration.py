@@ -33,8 +33,8 @@ def test_the_example_suite_from_another_folder(cpu):
     assert [result.cases[index].threshold for index in (0, 2)] == [0.1, 0.05]
 
 
-def test_the_built_in_suite(cpu):
-    result = run_suite("device", QUICK | {"device": cpu, "warmup": 0, "iterations": 1})
+def test_the_built_in_suite(quick_cpu):
+    result = run_suite("device", QUICK | {"device": quick_cpu, "warmup": 0, "iterations": 1})
     assert all(case.measured for case in result.cases)
     assert {"launch-latency", "transfer", "bandwidth", "flops"} < {c.fixture for c in result.cases}
 

@@ -76,7 +76,7 @@ BREAKAGES = [
 
 
 @pytest.mark.parametrize(("fixture", "old", "new", "given"), BREAKAGES, ids=range(len(BREAKAGES)))
-def test_a_broken_kernel_is_wrong(cpu, fixture, old, new, given):
+def test_a_broken_kernel_is_wrong(quick_cpu, fixture, old, new, given):
     folder = Path(microbench_fixtures.__file__).parent
 
     class Broken(fixture):
@@ -86,7 +86,7 @@ def test_a_broken_kernel_is_wrong(cpu, fixture, old, new, given):
             return super().build(write(file, source.replace(old, new)).resolve(), defines)
 
     given = {"size": 70_001} | given
-    result = measure(Broken, QUICK | {"device": cpu, "seed": 1}, **given)
+    result = measure(Broken, QUICK | {"device": quick_cpu, "seed": 1}, **given)
     assert {case.status for case in result.cases} == {"wrong"}
     assert not result.rankings
 

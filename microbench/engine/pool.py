@@ -18,8 +18,9 @@ from microbench.result.environment import usable_cpus
 from microbench.worker.protocol import Call, Failure
 
 K = TypeVar("K")
-_WAVE = 5
-"""The most workers that start at once. Each may hold some of a device's memory."""
+_WAVE = 6
+"""The most workers that start at once, each holding some of a device's memory. Two waves then
+cover ten rounds and the long look."""
 _LEAST_FREE_BYTES = 2**20
 """With less than this left, a compiler or a saved array has most likely just run out of room."""
 _MOST_KEPT = 8

@@ -12,7 +12,9 @@ import numpy as np
 from common import HERE, arguments, find_device, measured, run
 from microbench import ab, measure
 
-args = arguments(__doc__, rounds=30, visits=1000, starts=5, env="POCL_AFFINITY=1")
+args = arguments(
+    __doc__, rounds=30, visits=1000, starts=5, libraries="jax torch", env="POCL_AFFINITY=1"
+)
 device = find_device(args.device)
 SCALE = HERE.parents[1] / "examples" / "kernels" / "scale.cl"
 KERNEL = f"kernel '{SCALE}' --global n/W --arg factor=2.0 --arg v=random:n"
@@ -51,7 +53,7 @@ if args.visits:
     costs = [seconds_for_visits("Busy") - seconds_for_visits("BusyInCompany") for _ in range(5)]
     print(f"A process of its own costs a visit {1e3 * np.median(costs) / args.visits:.2f} ms")
 
-for library in filter(importlib.util.find_spec, ("jax", "torch") if args.starts else ()):
+for library in filter(importlib.util.find_spec, args.libraries.split()):
     file = HERE / f"with_{library}.py"
     pairs = [
         (run(sys.executable, file).seconds, measured("run", file)[1].seconds)

@@ -43,7 +43,7 @@ def replay(processes: list[np.ndarray], figure: str = "p50") -> dict[str, float]
     row = {"ideal": np.quantile([abs(each.value / truth - 1) for each in alone], 0.95)}
     for name, estimates in (("alone", alone), ("with earlier", later)):
         row[f"held, {name}"] = np.mean([not each.excludes(truth) for each in estimates])
-        row[f"half-width, {name}"] = np.median([each.precision for each in estimates])
+        row[f"half-width, {name}"] = np.median([each.precision or np.nan for each in estimates])
     return row
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from microbench.api.results import compare as compare
     from microbench.api.results import export as export
     from microbench.api.results import load as load
+    from microbench.api.searching import search as search
     from microbench.errors import InputError as InputError
     from microbench.errors import MicrobenchError as MicrobenchError
     from microbench.fixture.base import Fixture as Fixture
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "api.measuring": ("ab", "job", "measure", "run_suite"),
     "api.results": ("compare", "export", "load"),
+    "api.searching": ("search",),
     "errors": ("InputError", "MicrobenchError"),
     "fixture.base": ("Fixture",),
     "fixture.parameters": ("param",),

@@ -47,15 +47,32 @@ def rankings(plans: list[PlannedCase]) -> Iterator[Ranking]:
     """The variants of each job, fastest first. Those that tuning dropped early come last."""
     for name, indices in _variants(plans, measured=True):
         cases = {index: plans[index].case for index in indices}
-        figure = common_figure(cases.values())
+        effective = {index: _effective(plans[index]) for index in indices}
+        if len(set(effective.values())) == 1:
+            continue
+        finished = {index: case for index, case in cases.items() if case.stopped != "dropped"}
+        figure = common_figure((finished or cases).values())
         dropped = sorted(
             (index for index in indices if cases[index].stopped == "dropped"),
             key=lambda index: cases[index].figure(figure).value,
         )
-        finished = {index: case for index, case in cases.items() if case.stopped != "dropped"}
         order, ratios = _race(finished, figure) if finished else ([], {})
-        tied = [index for index, ratio in ratios.items() if not ratio.low or ratio.low <= 1]
-        yield Ranking(name, order + dropped, tied, figure=figure)
+        twins = {index for index in ratios if effective[index] == effective[order[0]]}
+        tied = [i for i, ratio in ratios.items() if i in twins or 0 < (ratio.low or 0) <= 1]
+        untested = [i for i, ratio in ratios.items() if not (ratio.low or i in twins)]
+        yield Ranking(
+            name,
+            order + dropped,
+            tied,
+            figure=figure,
+            untested=untested,
+            variants=list(plans[indices[0]].variants),
+        )
+
+
+def _effective(plan: PlannedCase) -> str:
+    """Equal for variants that differ only in what changes nothing."""
+    return repr([item for item in plan.case.params.items() if item[0] not in plan.inert])
 
 
 def has_loose_ties(plans: list[PlannedCase], precision: float) -> bool:

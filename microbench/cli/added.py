@@ -6,9 +6,8 @@ from typing import Any
 import click
 
 from microbench.cli.measuring import exit_status, measure_and_show
-from microbench.plan.options import Options
 from microbench.plan.settings import declarations
-from microbench.plan.words import keywords_in, options_in, output_parameters, parameters_of
+from microbench.plan.words import keywords_in, options_in, output_parameters, with_options
 from microbench.plugins.hooks import Command
 from microbench.plugins.registry import resolve
 
@@ -22,8 +21,7 @@ class Added(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         self._settings: Any = self._command.settings and resolve(self._command.settings)
-        own = parameters_of(self._settings) if self._settings else []
-        self.params = [*own, *parameters_of(Options), *output_parameters()]
+        self.params = [*with_options(self._settings or None), *output_parameters()]
         return super().parse_args(ctx, args)
 
     def _call(self, **values: Any) -> int:

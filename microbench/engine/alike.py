@@ -44,6 +44,7 @@ def agree(group: list[PlannedCase], seconds: float) -> Iterator[PlannedCase]:
                 plan.case.ranked_on = "host"
                 plan.case.warn("host-in-common", metric=own)
                 yield plan
+    seen = [plan for plan in seen if not (plan.screening or plan.case.stopped == "dropped")]
     batches = {plan.case.batch for plan in seen}
     if len(batches) < 2 or any(plan.options.batch for plan in seen):
         return

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from microbench.engine.hiding import fingerprint
 from microbench.engine.job import Job
-from microbench.engine.workspace import Workspace
+from microbench.engine.session import Session
 from microbench.plan.options import DECISIVE_OPTIONS, Options
 from microbench.plan.planned import PlannedCase
 from microbench.plan.secrets import HIDDEN, Secrets
@@ -50,21 +50,21 @@ def _given(options: Options, secrets: Secrets) -> dict[str, Any]:
 def own_words(plan: PlannedCase, secrets: Secrets) -> list[str]:
     """The options that decide where and how a case runs, as command-line words."""
     given = _given(plan.options.for_one_job(), secrets)
-    if "device" in plan.case.params:
-        del given["device"]
-    return Options(**given).words()
+    needless = "budget", "search", "device" if "device" in plan.case.params else ""
+    return Options(**{name: v for name, v in given.items() if name not in needless}).words()
 
 
-def environment(
-    options: Options, workspace: Workspace, plans: list[PlannedCase], call: Invocation
-) -> dict[str, Any]:
+def environment(options: Options, session: Session, call: Invocation) -> dict[str, Any]:
     """A result's `environment`."""
-    hosts, secrets = dict.fromkeys(plan.host for plan in plans), workspace.secrets
+    workspace, secrets = session.workspace, session.workspace.secrets
+    places = [(plan.host, plan.options) for plan in session.plans]
+    places += [(search.host, search.job.options) for search in session.searches]
+    hosts = dict.fromkeys(host for host, _ in places)
     devices = dict.fromkeys(host.device for host in hosts if host.device)
     backends = [resolve(host.backend) for host in hosts if host.backend]
     secrets.harmless = tuple(start for backend in backends for start in backend.variables)
     secrets.add_surroundings(os.environ)
-    used = (_given(each, secrets) for each in {id(p.options): p.options for p in plans}.values())
+    used = (_given(each, secrets) for each in {id(own): own for _, own in places}.values())
     exact = [{n: value for n, value in each.items() if n in DECISIVE_OPTIONS} for each in used]
     facts = {
         **workspace.registry.environment(),

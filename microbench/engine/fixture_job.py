@@ -6,7 +6,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from microbench.engine.job import Job, device_param
+from microbench.engine.grid import Grid
+from microbench.engine.job import Job, device_param, host_of
 from microbench.engine.workspace import Workspace
 from microbench.errors import InputError, unknown
 from microbench.fixture.parameters import Value, spell
@@ -16,7 +17,7 @@ from microbench.plan.planned import PlannedCase
 from microbench.plan.secrets import HIDDEN, is_secret
 from microbench.plan.settings import flag
 from microbench.plan.targets import locate
-from microbench.plan.values import axes_of, grid, values_of
+from microbench.plan.values import axes_of, values_of
 from microbench.result.files import check_writable
 from microbench.result.model import Case, label
 from microbench.worker.digest import digest
@@ -51,15 +52,23 @@ class FixtureJob(Job):
     def plan(self, workspace: Workspace) -> list[PlannedCase]:
         self._description = description = self.describe(workspace)
         parameters, values = description.parameters, self._values(self.given)
-        axes = axes_of(values, self.zipped)
-        grid(axes)  # Refuses too large a grid before a device is opened.
+        axes, self._known = axes_of(values, self.zipped), values
+        swept = [key for key in parameters if len(set(values[key])) > 1]
+        self._variants = tuple(key for key in swept if parameters[key].variant)
+        if (
+            swept
+            and not (self._variants or self.benchmark)
+            and self.options.budget not in (None, "all")
+        ):
+            raise InputError(
+                "--budget searches variants, and none of the swept parameters is one. Declare "
+                "them with param(variant=True)."
+            )
         self._built_in = self._registered in workspace.registry.built_in_fixtures
         via = self._target if self._built_in else None
         self._hosts = workspace.hosts(self.options, description.runs_on, via)
 
-        swept = [key for key in parameters if len(set(values[key])) > 1]
         self._shown = ("device", *(key for key in parameters if key in swept or key in self.given))
-        self._variants = tuple(key for key in swept if parameters[key].variant)
         self._sizes = tuple(
             k for k in swept if parameters[k].kind == "int" and not parameters[k].variant
         )
@@ -76,16 +85,22 @@ class FixtureJob(Job):
             workspace.settings.append({"python": description.python})
         if self._target.pickled:
             workspace.settings.append({"class": sha256(self._target.pickled).hexdigest()})
-        return [self._case(host, point) for host in self._hosts for point in grid(axes)]
+        return Grid(axes, self._variants).plan(self, workspace, self._hosts, self._case)
 
     def plan_case(self, workspace: Workspace, params: Mapping[str, Value]) -> PlannedCase:
         """Parameters that are left out take their first value, and so does `device`."""
-        own = {name: [value] for name, value in params.items() if name != "device"}
-        for name, known in self._secret.items():  # A saved case holds only their placeholders.
-            own[name] = [v for v in known if _placeholder(v, known) == params.get(name)] or known
-        values = self._values({**self.given, **own})
-        named = (h for h in self._hosts if h.device and h.device.index == params.get("device"))
-        return self._case(next(named, self._hosts[0]), {n: each[0] for n, each in values.items()})
+        point = {name: values[0] for name, values in self._known.items()}
+        for name, value in params.items():
+            known = self._known.get(name, [])
+            if name in self._secret:  # A saved case holds only its placeholder.
+                value = next((v for v in known if _placeholder(v, known) == value), value)
+            if name != "device":
+                point[name] = (
+                    value
+                    if value in known
+                    else self._values({**self.given, name: [value]})[name][0]
+                )
+        return self._case(host_of(params, self._hosts), point)
 
     def command(self, plan: PlannedCase) -> list[str] | None:
         if not isinstance(self.fixture, str):

@@ -1,6 +1,6 @@
 """A job: what one measuring command, or one benchmark of a suite, asks for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from microbench.plan.options import Options
 from microbench.plan.planned import PlannedCase
 
 if TYPE_CHECKING:
+    from microbench.engine.searching import Search
     from microbench.engine.session import Session
 
 
@@ -24,6 +25,10 @@ class Job:
     side: str = ""
     """Its letter in a comparison."""
     threshold: float | None = None
+    exhaustive: bool = False
+    """None of its variants is to be dropped early."""
+    searches: Sequence["Search"] = ()
+    """What `Grid.plan` has left to be searched."""
 
     def plan(self, workspace: Workspace) -> list[PlannedCase]:
         """The cases, in declared order. Bad input is refused here, before anything is timed."""
@@ -38,6 +43,10 @@ class Job:
 
     def finish(self, plans: list[PlannedCase]) -> None:
         """Write into the cases what only the whole job shows."""
+
+    def ceilings(self) -> Mapping[str, Mapping[str, Value]]:
+        """Where its work calls for other peaks than the back end's usual: parameters by work."""
+        return {}
 
     def command(self, plan: PlannedCase) -> list[str] | None:
         """The arguments of a command that measures one case again, if there can be one."""
@@ -56,3 +65,9 @@ class Job:
 def device_param(host: Host, hosts: list[Host]) -> dict[str, int]:
     """The parameter that tells cases apart when a job runs on several devices."""
     return {"device": host.device.index} if host.device and len(hosts) > 1 else {}
+
+
+def host_of(params: Mapping[str, Value], hosts: list[Host]) -> Host:
+    """The host that a case's `device` parameter names, or else the first."""
+    named = (host for host in hosts if host.device and host.device.index == params.get("device"))
+    return next(named, hosts[0])

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -57,6 +57,7 @@ class Pool:
         """The template of each round and kind of need."""
         self._ready: dict[tuple[int, Need], list[Worker]] = defaultdict(list)
         self._workers: dict[Worker, Template] = {}
+        self._aside: dict[object, list[Worker]] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -134,8 +135,33 @@ class Pool:
         self._workers.pop(worker, None)
         self._close_unused()
 
+    @contextmanager
+    def keeping_workers(self) -> Iterator[None]:
+        """Inside this block, workers that are set aside wait to be used again."""
+        aside: dict[object, list[Worker]] = defaultdict(list)
+        self._aside = aside
+        yield
+        self._aside = None
+        workers = [worker for each in aside.values() for worker in each]
+        for worker in workers:
+            worker.dismiss()  # They all close their devices at once.
+        for worker in workers:
+            self.retire(worker)
+
+    def set_aside(self, purpose: object, worker: Worker) -> None:
+        """Keep a worker for the same purpose, inside `keeping_workers`; end it otherwise."""
+        if self._aside is None:
+            self.retire(worker)
+        else:
+            self._aside[purpose].append(worker)
+
+    def take_back(self, purpose: object) -> list[Worker]:
+        """The workers that were set aside for a purpose."""
+        return (self._aside or {}).pop(purpose, [])
+
     def retire_all(self) -> None:
         """End every worker, even if ending one is interrupted."""
+        self._aside = None
         with ExitStack() as stack:
             for template in self._templates:
                 stack.callback(template.close)
@@ -161,9 +187,10 @@ class Pool:
     ) -> Iterator[tuple[K, Any]]:
         """Spread untimed calls over `width` workers, and yield answers by key as they come."""
         pending = list(calls)[::-1]
-        self._start([(self._round, need)] * min(width, len(pending)))
+        purpose = need, frozenset(call.function for _, call in pending)
+        idle = self.take_back(purpose)
+        self._start([(self._round, need)] * (min(width, len(pending)) - len(idle)))
         busy: dict[Worker, K] = {}
-        idle: list[Worker] = []
         try:
             while pending or busy:
                 while pending and len(busy) < width:
@@ -179,7 +206,9 @@ class Pool:
                     (idle.append if worker.usable else self.retire)(worker)
                     yield key, worker.answer
         finally:
-            for worker in (*busy, *idle, *self._ready.pop((self._round, need), ())):
+            for worker in idle:
+                self.set_aside(purpose, worker)
+            for worker in (*busy, *self._ready.pop((self._round, need), ())):
                 self.retire(worker)
 
     def _ahead(self, now: Need) -> list[tuple[int, Need]]:

@@ -13,7 +13,7 @@ from microbench.worker.digest import digest
 _CARRIED = (
     *("status", "reason", "processes", "batch", "ranked_on", "finalist"),
     *("work", "notes", "attachments", "verification", "sources", "builds", "notices"),
-    *("longest_look", "early", "settle", "long_visits"),
+    *("longest_look", "early", "settle", "long_visits", "tried_after", "recipe"),
 )
 _MACHINE = {"cpu": "the CPU", "cpus": "the number of CPUs", "system": "the system"}
 
@@ -46,6 +46,8 @@ def carry_over(earlier: Result, session: Session) -> None:
             new.stopped = old.stopped if old.stopped == "dropped" else None
             if old.status == "timeout":  # A stalled machine, or too short a limit, may be to blame.
                 new.status, new.reason = "ok", None
+    for search in session.searches:
+        search.adopt(session.plans_of(search.job))
     session.rounds = max((p.round + 1 for c in result.cases for p in c.processes), default=0)
 
 

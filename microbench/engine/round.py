@@ -39,6 +39,8 @@ class Request:
     """How many rounds like it may follow. Their workers can start with this one's."""
     reuse_imports: bool = True
     """Whether an interpreter whose imports were slow may serve several rounds."""
+    rough: bool = False
+    """Its times need not be independent of the last round's, so shared processes can go on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +61,17 @@ def run_round(pool: Pool, request: Request) -> Iterator[Outcome]:
     firsts: dict[Hashable, Need] = {}
     for index, task in enumerate(request.tasks):
         firsts.setdefault(index if task.shares is None else task.company, task.need)
-    pool.begin_round(list(firsts.values()), request.rounds_after, request.reuse_imports)
-    shared: dict[object, Worker] = {}
+    shared = {key: w for key in left if request.rough for w in pool.take_back(key)}
+    needs = [need for key, need in firsts.items() if key not in shared]
+    pool.begin_round(needs, request.rounds_after, request.reuse_imports)
     for task in request.tasks:
         key = task.company
         outcome, worker = _visit(pool, task, shared.pop(key, None))
         left[key] -= 1
         if worker and left[key] > 0:
             shared[key] = worker
+        elif worker and request.rough and task.shares is not None:
+            pool.set_aside(key, worker)
         elif worker:
             pool.retire(worker)
         yield outcome

@@ -1,30 +1,37 @@
 """The pipeline: jobs, cases, rounds, figures, file."""
 
+import math
 import random
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
+from typing import ClassVar
 
 from microbench.analysis import sweeps
 from microbench.analysis.figures import conclude
+from microbench.engine import ceilings
 from microbench.engine.earlier import EarlierRuns
 from microbench.engine.facts import Invocation, environment, own_words
 from microbench.engine.job import Job
 from microbench.engine.resuming import carry_over, run_to_resume
 from microbench.engine.saving import Unfinished, claimed, finish_saving, start_journal
+from microbench.engine.screening import FEW, make_finalist, pick_finalists, races
 from microbench.engine.session import Session
 from microbench.engine.stopping import until_precise
 from microbench.engine.workspace import Workspace, open_workspace
 from microbench.errors import InputError, RunSpoiled
 from microbench.output.wording import put_in_words
 from microbench.plan.options import Options
-from microbench.plan.planned import PlannedCase
+from microbench.plan.planned import PlannedCase, live
+from microbench.result.journal import journal_path
 from microbench.result.model import Result
 
 _SEED_BITS = 31
 """A drawn seed suits every generator, and JavaScript reads it back exactly."""
+_ONE_FINALIST_SECONDS = 1.0
+"""Less than a single case gets, since finalists are only ranked against each other."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -41,6 +48,7 @@ class Run:
 
     jobs: Sequence[Job]
     options: Options
+    screens: ClassVar[bool] = False
 
     def check(self, session: Session) -> None:
         """Refuse planned cases that don't suit this kind of run."""
@@ -50,13 +58,46 @@ class Run:
         return sweeps.groups(plans)
 
     def measure(self, session: Session) -> None:
-        """Run the rounds."""
-        until_precise(session, session.plans, self.options)
+        """Run the rounds, after any searches and screening."""
+        start, options = monotonic(), self.options
+        with session.workspace.pool.keeping_workers():
+            screened = self._narrow(session, start + (options.max_time or math.inf) / 2)
+        if not screened:
+            until_precise(session, session.plans, options)
+            return
+        if options.max_time:
+            options = options.updated(
+                {"max_time": max(0.001, options.max_time + start - monotonic())}
+            )
+        look = not all(plan.warm_from_setup for plan in live(session.plans))
+        until_precise(session, session.plans, options, _ONE_FINALIST_SECONDS, look)
+
+    def _narrow(self, session: Session, deadline: float) -> bool:
+        """Search and screen. Returns whether that left only finalists of some job."""
+        searches = session.searches
+        for done, search in enumerate(searches):
+            search.run(session, (deadline - monotonic()) / (len(searches) - done))
+        searched = {plan for search in searches for plan in search.tried.values()}
+        groups = []
+        for group in races(session.plans):
+            if self.options.processes or session.owners[group[0]].exhaustive:
+                for plan in searched.intersection(live(group)):
+                    make_finalist(session, plan)
+            elif group[0] in searched or (self.screens and len(group) > FEW):
+                groups.append(group)
+        pick_finalists(session, groups, deadline)
+        return bool(groups)
 
     def conclude(self, result: Result, plans: list[PlannedCase]) -> None:
         """Add what the cases show together."""
         result.fits = list(sweeps.fits(plans))
         result.rankings = list(sweeps.rankings(plans))
+
+
+class ScreenedRun(Run):
+    """A run that drops slow variants early in every job that has many, not only in a search."""
+
+    screens = True
 
 
 def execute(run: Run, call: Invocation) -> Result:
@@ -74,12 +115,13 @@ def _execute(run: Run, workspace: Workspace, call: Invocation) -> Result:
 
     session = _plan(run, workspace)
     result, spoiled = session.result, None
-    result.environment = environment(options, workspace, session.plans, call)
+    result.environment = environment(options, session, call)
     session.earlier = EarlierRuns(session) if options.earlier_runs else None
     if resumed:
         carry_over(resumed, session)
     try:
-        _prepare(run, session)
+        with workspace.pool.keeping_workers():
+            _prepare(session)
         if options.json:
             session.journal = start_journal(options.json, result, resumed=bool(resumed))
         run.measure(session)
@@ -87,6 +129,12 @@ def _execute(run: Run, workspace: Workspace, call: Invocation) -> Result:
         result.interrupted = True
     except RunSpoiled as error:
         result.interrupted, spoiled = True, error
+    except InputError as error:  # A search prepares its cases as it goes.
+        if not any(case.processes for case in result.cases):
+            if options.json and session.journal:
+                journal_path(options.json).unlink(missing_ok=True)
+            raise
+        result.interrupted, spoiled = True, RunSpoiled(str(error))
     workspace.pool.retire_all()
 
     _conclude(run, session)
@@ -103,8 +151,8 @@ def _execute(run: Run, workspace: Workspace, call: Invocation) -> Result:
     return result
 
 
-def _prepare(run: Run, session: Session) -> None:
-    for job in run.jobs:
+def _prepare(session: Session) -> None:
+    for job in session.jobs:
         try:
             with job.named_in_errors():
                 job.prepare(session, session.plans_of(job))
@@ -114,18 +162,27 @@ def _prepare(run: Run, session: Session) -> None:
 
 
 def _plan(run: Run, workspace: Workspace) -> Session:
-    session = Session(workspace, run.jobs, run.groups)
+    jobs = list(run.jobs)
+    session = Session(workspace, jobs, run.groups)
     session.observers = workspace.registry.observers() if run.options.observers else {}
     for job in run.jobs:
-        sources, workspace.sources, known = workspace.sources, {}, len(workspace.settings)
-        with job.named_in_errors():
-            session.enrol(job, job.plan(workspace))
-        session.inputs[id(job)] = sorted(workspace.sources.values()), workspace.settings[known:]
-        workspace.sources = sources | workspace.sources
+        _enrol(session, job)
+    for job in ceilings.jobs_for(session) if run.options.ceilings else ():
+        jobs.append(job)
+        _enrol(session, job)
     if run.options.json and str(Path(run.options.json).resolve()) in workspace.sources:
         raise InputError(f"--json {run.options.json} would overwrite an input of this run.")
     run.check(session)
     return session
+
+
+def _enrol(session: Session, job: Job) -> None:
+    workspace = session.workspace
+    sources, workspace.sources, known = workspace.sources, {}, len(workspace.settings)
+    with job.named_in_errors():
+        session.enrol(job, job.plan(workspace))
+    session.inputs[id(job)] = sorted(workspace.sources.values()), workspace.settings[known:]
+    workspace.sources = sources | workspace.sources
 
 
 def _conclude(run: Run, session: Session) -> None:
@@ -143,6 +200,9 @@ def _conclude(run: Run, session: Session) -> None:
     for job in run.jobs:
         job.finish(session.plans_of(job))
     run.conclude(result, plans)
+    ceilings.add_to_cases(session)
+    places = {plan: index for index, plan in enumerate(plans)}
+    result.searches = [search.record(places) for search in session.searches if search.tried]
     for ranking in result.rankings:
         best = plans[ranking.cases[0]]
         if words := session.owners[best].command(best):

@@ -24,9 +24,14 @@ from microbench.worker.protocol import Call, Failure, Measurement, Visit
 
 if TYPE_CHECKING:
     from microbench.engine.earlier import EarlierRuns
+    from microbench.engine.searching import Search
 
 _SLOW_NANOSECONDS = 0.25e9
 """For an iteration this long, detecting the warm-up again would double the visit."""
+_ROUGH_SECONDS = 0.002
+"""A few launches of a typical kernel, and about what the visit around them costs."""
+_ROUGH_WITH_WARM_UP = 5
+"""Work that has to warm up first gets so many times as long."""
 _GOLDEN_RATIO = 0.618
 """Its multiples spread evenly between whole numbers."""
 
@@ -54,6 +59,8 @@ class Session:
     inputs: dict[int, object] = field(default_factory=dict)
     """The hashes and settings that each job depends on, by the job's id."""
     earlier: "EarlierRuns | None" = None
+    stage: tuple[str, float] | None = None
+    """Where set, progress shows this title and share in place of each step's own."""
     _seconds: float = 0
     _groups: list[list[PlannedCase]] | None = None
 
@@ -61,6 +68,15 @@ class Session:
     def plans(self) -> list[PlannedCase]:
         """Every case so far."""
         return list(self.owners)
+
+    @property
+    def searches(self) -> list["Search"]:
+        """Those of every job."""
+        return [search for job in self.jobs for search in job.searches]
+
+    def progress(self, title: str, share: float) -> None:
+        """Tell the listener what is going on."""
+        self.workspace.progress(*self.stage or (title, share))
 
     def plans_of(self, job: Job) -> list[PlannedCase]:
         """The cases of one job."""
@@ -122,12 +138,22 @@ class Session:
             else:
                 self.record(plan.case, plan.case.processes[-1])
             share = (done + count / len(plans)) / expected
-            self.workspace.progress(f"Round {self.rounds + 1}", share)
+            self.progress(f"Round {self.rounds + 1}", share)
         for group in self._groups if firsts else ():
             for plan in alike.agree(group, seconds):
                 self.record(plan.case)
         self._observe([p for p in live(plans) if p.case.processes and not p.screening], seconds)
         self.rounds += 1
+
+    def rough_round(self, plans: list[PlannedCase]) -> None:
+        """A short visit to each case, good only for telling the slow from the promising."""
+        for plan in plans:
+            plan.screening = True
+        if plans:
+            warm = all(plan.warm_from_setup for plan in plans)
+            self.round(plans, _ROUGH_SECONDS * (1 if warm else _ROUGH_WITH_WARM_UP))
+        for plan in plans:
+            plan.screening = False
 
     def look(
         self, plans: list[PlannedCase], seconds: float
@@ -187,7 +213,8 @@ class Session:
     ) -> Iterator[tuple[PlannedCase, Outcome]]:
         pairs = zip(plans, visits, strict=True)
         tasks = tuple(Task(_need(p), visit, p.options.timeout, p.shares) for p, visit in pairs)
-        request = Request(tasks, max(0, rounds_after), self.reuse_imports)
+        rough = all(plan.screening for plan in plans)
+        request = Request(tasks, max(0, rounds_after), self.reuse_imports, rough)
         for plan, outcome in zip(plans, run_round(self.workspace.pool, request), strict=True):
             if isinstance(outcome.answer, Measurement):
                 check_sources(self.workspace, plan.case, outcome.answer)
@@ -214,7 +241,7 @@ class Session:
 
     def _visit(self, plan: PlannedCase, seconds: float) -> Visit:
         case, options = plan.case, plan.options
-        warmup = 0 if plan.screening else options.warmup
+        warmup = 0 if plan.screening and plan.warm_from_setup else options.warmup
         if warmup is None and case.processes:
             latest = case.processes[-1]
             if latest.warmup <= 2 and latest.samples["host"][0] > _SLOW_NANOSECONDS:

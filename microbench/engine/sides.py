@@ -16,7 +16,7 @@ from microbench.engine.workspace import Workspace
 from microbench.errors import InputError
 from microbench.plan.options import RUN_OPTIONS, Options
 from microbench.plan.settings import Settings, flag
-from microbench.plan.words import Values, keywords_in, parameters_of, suite_parameters
+from microbench.plan.words import Values, keywords_in, parameters_of, suite_parameters, with_options
 from microbench.plugins.registry import CORE_COMMANDS, resolve
 
 
@@ -50,19 +50,19 @@ def _jobs(side: object, base: Options, workspace: Workspace) -> list[Job]:
     base = base.updated({"env": variables} if variables else {})
     command, *rest = (words[1:] if words[:1] == ["microbench"] else words) or [""]
 
-    def parse(own: list[click.Parameter]) -> tuple[Values, Options]:
-        parser = click.Command(command, params=[*own, *parameters_of(Options)])
+    def parse(parameters: list[click.Parameter]) -> tuple[Values, Options]:
+        parser = click.Command(command, params=parameters)
         values = parser.make_context(command, rest).params
         return values, _own(base.updated(keywords_in(values, Options)))
 
     added = workspace.registry.commands
     if command == "suite":
-        values, options = parse(suite_parameters())
+        values, options = parse([*suite_parameters(), *parameters_of(Options)])
         return suite_jobs(values["file"], options, values["filters"], workspace)[0]
     kinds = {name: resolve(each.settings) for name, each in added.items() if each.settings}
     kinds = {name: each for name, each in kinds.items() if each.job is not Settings.job}
     if settings := kinds.get(command):
-        values, options = parse(parameters_of(settings))
+        values, options = parse(with_options(settings))
         return [settings(**keywords_in(values, settings)).job(options)]
     if command == "run" and rest:
         command, *rest = rest

@@ -6,35 +6,39 @@ docs/commands.md describes these names.
 from microbench.analysis.rounds import side_by_side
 from microbench.engine.facts import api_call
 from microbench.engine.fixture_job import FixtureJob
-from microbench.engine.job import Job, device_param
-from microbench.engine.run import Run, execute
-from microbench.engine.screening import ScreenedRun
+from microbench.engine.grid import Grid
+from microbench.engine.job import Job, device_param, host_of
+from microbench.engine.run import Run, ScreenedRun, execute
 from microbench.engine.session import Session
 from microbench.engine.stopping import until_precise
 from microbench.engine.workspace import Workspace
 from microbench.plan import numbers
 from microbench.plan.host import Host
 from microbench.plan.planned import PlannedCase, live
-from microbench.plan.settings import Settings, beside, option, several
+from microbench.plan.settings import Settings, beside, option, option_of, several
 from microbench.plan.targets import split_file
 from microbench.plan.values import axes_of
 from microbench.result import units
 from microbench.result.environment import usable_cpus
 from microbench.result.model import Case, Finding, label
 from microbench.stats.paired import across_rounds
+from microbench.tuning.space import Constraint, SearchSpace
 from microbench.worker.protocol import Call, Failure, Target
 
 __all__ = [
     "Call",
     "Case",
+    "Constraint",
     "Failure",
     "Finding",
     "FixtureJob",
+    "Grid",
     "Host",
     "Job",
     "PlannedCase",
     "Run",
     "ScreenedRun",
+    "SearchSpace",
     "Session",
     "Settings",
     "Target",
@@ -45,10 +49,12 @@ __all__ = [
     "beside",
     "device_param",
     "execute",
+    "host_of",
     "label",
     "live",
     "numbers",
     "option",
+    "option_of",
     "several",
     "side_by_side",
     "split_file",

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from microbench import InputError
 from microbench.extension import Backend, Device, DeviceWork, Diagnosis, Probed, Remarks, no_match
@@ -26,6 +26,7 @@ class OpenCL(Backend):
     title = "OpenCL"
     packages = ("pyopencl",)
     variables = ("PYOPENCL_", "POCL_", "OCL_ICD_", "CL_CONFIG_", "CUDA_")
+    ceilings: ClassVar = {"bytes": ("bandwidth", {}), "operations": ("flops", {"type": "fp32"})}
 
     def devices(self) -> list[Device]:
         from microbench.opencl.discovery import describe_devices

@@ -5,10 +5,12 @@ import os
 import re
 import shlex
 import warnings
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,9 +19,10 @@ import pyopencl as cl
 from microbench.extension import CaseFailed
 from microbench.opencl.current import opened
 from microbench.opencl.limits import check_local_memory
-from microbench.opencl.sources import hashes, read_source
+from microbench.opencl.sources import Part, folder_of, hashes, read_source
 
-_MAIN = "microbench_main.cl"
+_OURS = "microbench_part_"
+_PART = _OURS + "{}.cl"
 _MOST_RECENT = 64
 """Programs that a worker keeps: enough for a sweep of sizes, with memory bounded in a search."""
 _recent: dict[Path, cl.Program] = {}
@@ -29,24 +32,36 @@ _recent: dict[Path, cl.Program] = {}
 class Build:
     """All that decides what a program is."""
 
-    file: Path
+    parts: Sequence[Part]
     defines: Mapping[str, object] = field(default_factory=dict)
     include: Sequence[Path] = ()
     options: Sequence[str] = ()
     keep_binary: bool = True
+    appendix: str = ""
+    """Code of our own that follows the user's."""
 
     @cached_property
     def line(self) -> str:
-        """The file and its build options, as a result records them."""
+        """The files and their build options, as a result records them."""
         flags = [f"-D{name}={_c(value)}" for name, value in self.defines.items()]
         flags += [*(f"-I{folder}" for folder in self.include), *self.options]
         flags += shlex.split(os.environ.get("PYOPENCL_BUILD_OPTIONS", ""))
-        return shlex.join([str(self.file), *flags])
+        return shlex.join([*map(str, self.parts), *flags])
 
     @cached_property
     def sources(self) -> dict[str, str]:
-        """The hashes of the file and its headers."""
-        return hashes(self.file, self.include, self.defines.values())
+        """The hashes of the files and their headers."""
+        return hashes(self.parts, self.include, self.defines.values())
+
+    @cached_property
+    def _pieces(self) -> list[str]:
+        """The source, cut just before the first line of each part."""
+        # Defines go in the source, where spaces need no quoting. So does the hash, because
+        # drivers' caches miss edits to headers.
+        defines = {**self.defines, f"MICROBENCH_{_sha(' '.join(self.sources.values()))}": 1}
+        texts = ["\n".join(f"#define {name} {_c(value)}" for name, value in defines.items())]
+        texts += map(read_source, self.parts)
+        return [f'{text}\n\n#line 1 "{_PART.format(at)}"\n' for at, text in enumerate(texts)]
 
     def load(self) -> cl.Program:
         """The program: this worker's recent one, else from this run's binary, else compiled."""
@@ -66,17 +81,15 @@ class Build:
 
     def compile(self) -> cl.Program:
         """Build from source, and keep the binary for the workers that follow."""
-        source = read_source(self.file)
-        if "\0" in source:
-            raise CaseFailed(f"{self.file} is not UTF-8 text. Save it as UTF-8.")
-        # Defines go in the source, where spaces need no quoting. So does the hash, because
-        # drivers' caches miss edits to headers.
-        defines = {**self.defines, f"MICROBENCH_{_sha(' '.join(self.sources.values()))}": 1}
-        prelude = "".join(f"#define {name} {_c(value)}\n" for name, value in defines.items())
-        folders = (self.file.parent, *self.include) if "include" in source else ()
+        texts = list(map(read_source, self.parts))
+        for part, text in zip(self.parts, texts, strict=True):
+            if "\0" in text:
+                raise CaseFailed(f"{part} is not UTF-8 text. Save it as UTF-8.")
+        own = map(folder_of, self.parts)
+        folders = (*own, *self.include) if any("include" in text for text in texts) else ()
         links = {_link(folder): folder for folder in folders}
         options = [*(f"-I{link}" for link in links), *self.options]
-        program = cl.Program(opened().context, f'{prelude}#line 1 "{_MAIN}"\n{source}')
+        program = cl.Program(opened().context, "".join(self._pieces) + self.appendix)
         try:
             with warnings.catch_warnings(action="ignore"):  # Some logs are never empty.
                 # pyopencl's cache misses edits to headers, and loses the arguments' names.
@@ -85,7 +98,7 @@ class Build:
             # NVIDIA's compiler refuses what other drivers refuse only at launch.
             if used := re.search(r"too much shared data \((0x\w+) bytes", str(error)):
                 check_local_memory(opened().device, int(used[1], 16))
-            raise CaseFailed(self._explain(str(error), links, len(defines) + 1)) from None
+            raise CaseFailed(self._explain(str(error))) from None
         if self.keep_binary:
             self._keep(program)
         return program
@@ -99,20 +112,38 @@ class Build:
     def _binary(self) -> Path:
         # Variables can steer a compiler, and the sides of a comparison may differ in them.
         key = opened().info.title, self.line, self.sources, sorted(os.environ.items())
-        return opened().scratch / _sha(str(key))
+        return opened().scratch / _sha(str((key, self.parts, self.appendix)))
 
-    def _explain(self, message: str, links: dict[Path, Path], prelude_lines: int) -> str:
-        log = re.sub(r"(?s)^.*?Build on <[^\n]*>:|\(options: .*", "", message).strip()
-        # NVIDIA's compiler ignores #line.
-        log = re.sub(r"<kernel>:(\d+)", lambda at: f"{_MAIN}:{int(at[1]) - prelude_lines}", log)
-        log = log.replace(_MAIN, str(self.file))
-        for link, folder in links.items():
-            log = log.replace(str(link), str(folder))
-        first = next(
-            (line for line in log.splitlines() if re.search("error|Invalid", line)), str(self.file)
+    def complaints(self, program: cl.Program) -> list[str]:
+        """What the compiler warned of in the user's code, a line each."""
+        query: Callable[..., str] = program.get_build_info
+        log = self._located(query(opened().device, cl.program_build_info.LOG))
+        lines = dict.fromkeys(line.strip() for line in log.splitlines() if "warning:" in line)
+        return [line for line in lines if re.search(r":\d+:\d+", line) and _OURS not in line]
+
+    def _explain(self, message: str) -> str:
+        log = self._located(
+            re.sub(r"(?s)^.*?Build on <[^\n]*>:|\(options: .*", "", message).strip()
         )
+        errors = (line for line in log.splitlines() if re.search("error|Invalid", line))
+        first = next(errors, str(self.parts[-1]))
         rest = "\n".join(line for line in log.splitlines() if line.strip() and line != first)
         return f"build failed: {first}\n{rest}".strip()
+
+    def _located(self, log: str) -> str:
+        """A compiler's log, with the user's own names for files and numbers for lines."""
+        starts = list(accumulate(piece.count("\n") for piece in self._pieces))
+
+        def place(found: re.Match[str]) -> str:
+            part = max(0, bisect_left(starts, int(found[1])) - 1)
+            return f"{_PART.format(part)}:{int(found[1]) - starts[part]}"
+
+        log = re.sub(r"<kernel>:(\d+)", place, log)  # NVIDIA's compiler ignores #line.
+        for number, part in enumerate(self.parts):
+            log = log.replace(_PART.format(number), str(part))
+        for folder in (*map(folder_of, self.parts), *self.include):
+            log = log.replace(str(_link(folder)), str(folder))
+        return log
 
 
 def _link(folder: Path) -> Path:

@@ -51,7 +51,7 @@ def _evictor() -> tuple[cl.Kernel, cl.Buffer]:
     device, context = opened().device, opened().context
     size = min(_EVICTION_FACTOR * cache_bound(device), device.max_mem_alloc_size // 2) // MIB * MIB
     filler = cl.Buffer(context, cl.mem_flags.READ_WRITE, size)
-    program = Build(Path(__file__).with_name("evict.cl")).load()
+    program = Build([Path(__file__).with_name("evict.cl")]).load()
     cl.Kernel(program, "fill")(cl.CommandQueue(context), (size // 16,), None, filler).wait()
     kernel = cl.Kernel(program, "evict")
     kernel.set_args(filler)

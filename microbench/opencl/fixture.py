@@ -49,7 +49,7 @@ class OpenCLFixture(DeviceFixture):
     ) -> cl.Program:
         """Build a .cl file. A relative path starts at the folder of the fixture's Python file."""
         path, folders = _source_file(type(self), file), [Path(folder) for folder in include]
-        return self._opencl.load(Build(path, defines or {}, folders, list(options)))
+        return self._opencl.load(Build([path], defines or {}, folders, list(options)))
 
     def new_queue(self, *, profiling: bool = False, out_of_order: bool = False) -> cl.CommandQueue:
         """A further queue, which is drained and waited for like `self.queue`."""

@@ -24,6 +24,16 @@ def check_constant_memory(device: cl.Device, size: int) -> None:
     _at_most("{} bytes of constant memory", size, device.max_constant_buffer_size)
 
 
+def check_image(device: cl.Device, shape: Sequence[int]) -> None:
+    """Skip unless the device has images with these sides."""
+    if not device.image_support:
+        raise CaseSkipped("the device has no images")
+    for side, name in zip(shape, ("width", "height", "depth"), strict=False):
+        _at_most(
+            f"an image {name} of {{}}", side, getattr(device, f"image{len(shape)}d_max_{name}")
+        )
+
+
 def check_group(device: cl.Device, local: Sequence[int]) -> None:
     """Skip unless the device takes work-groups of this shape."""
     _at_most("{} dimensions", len(local), device.max_work_item_dimensions)

@@ -21,7 +21,7 @@ def probe() -> float | None:
     """Build and run a kernel, and check its answer. Returns its device time over its host time."""
     context = opened().context
     queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
-    kernel = cl.Kernel(Build(Path(__file__).with_suffix(".cl")).compile(), "probe")
+    kernel = cl.Kernel(Build([Path(__file__).with_suffix(".cl")]).compile(), "probe")
     answer = np.zeros(1, np.uint32)
     out = cl.Buffer(context, cl.mem_flags.READ_WRITE, answer.nbytes)
 

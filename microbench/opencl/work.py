@@ -1,7 +1,7 @@
 """One fixture's work on the open device: waiting for it, checking it and timing it there."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,10 @@ from microbench.opencl.stamps import busy_time
 
 if TYPE_CHECKING:
     from microbench.opencl.fixture import OpenCLFixture
+
+
+class Stages(dict[str, cl.Event]):
+    """A pipeline's events by name. Each is timed, and the whole with the gaps between them."""
 
 
 class Work(DeviceWork):
@@ -74,12 +78,20 @@ class Work(DeviceWork):
 
     def device_time(self, returned: Any, host: int) -> float:
         try:
-            return busy_time([self._fixture.stamps(each) for each in _events_in(returned)], host)
+            stamps = [self._fixture.stamps(each) for each in _events_in(returned)]
         except cl.Error:
             raise NoDeviceTime(
                 "run must look self.queue up each time it is called. For a pyopencl array, use "
                 "array.with_queue(self.queue)"
             ) from None
+        busy = busy_time(stamps, host)
+        if isinstance(returned, Stages) and busy > 0:
+            return max(each.end for each in stamps) - min(each.start for each in stamps)
+        return busy
+
+    def device_parts(self, returned: Any, host: int) -> Mapping[str, float]:
+        stages = returned if isinstance(returned, Stages) else {}
+        return {name: self.device_time(event, host) for name, event in stages.items()}
 
 
 def _all_queues() -> set[cl.CommandQueue]:
@@ -88,6 +100,8 @@ def _all_queues() -> set[cl.CommandQueue]:
 
 
 def _events_in(returned: Any) -> list[cl.Event]:
+    if isinstance(returned, Stages):
+        return list(returned.values())
     if isinstance(returned, list | tuple):
         return [event for each in returned for event in _events_in(each)]
     return [returned] if isinstance(returned, cl.Event) else []

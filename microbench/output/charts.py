@@ -2,26 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from textwrap import shorten
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from microbench.fixture.parameters import Value, spell
-from microbench.output.text import printable
+from microbench.output import races, tuning_charts
+from microbench.output.drawing import BLUE, GREY, dress, plain
 from microbench.result.model import Case, Fit, Result
 from microbench.result.units import quantity
 from microbench.stats.estimate import Estimate
 
 MOST_ROWS = 40
-_MOST_SWEEPS = 8
+_MOST_SWEEPS, _LEADERS = 8, 12
 _MOST_PROCESSES = 60
-_BLUE, _GREY = "#2563a8", "#8a8f98"
-_VERDICTS = {"slower": "#c0392b", "faster": "#1e8449", "same": _BLUE, "inconclusive": _GREY}
+_VERDICTS = {"slower": "#c0392b", "faster": "#1e8449", "same": BLUE, "inconclusive": GREY}
 
 
 def overview(result: Result) -> Iterator[tuple[str, Figure]]:
@@ -38,13 +37,13 @@ def overview(result: Result) -> Iterator[tuple[str, Figure]]:
         ]
         figure, axes = _rows(rows, None)
         band = 1 + ratios[0].threshold
-        axes.axvspan(1 / band, band, color=_GREY, alpha=0.15, linewidth=0)
-        axes.axvline(1, color=_GREY, linewidth=1)
+        axes.axvspan(1 / band, band, color=GREY, alpha=0.15, linewidth=0)
+        axes.axvline(1, color=GREY, linewidth=1)
         axes.set_xlabel("B over A; right is slower, and the band is the threshold")
         yield _titled("Ratios with 95% intervals", len(rows)), figure
     if result.breakdown:
         rows = [
-            (each.name, each.time, "#b9770e" if each.queue == "profiled" else _BLUE)
+            (each.name, each.time, "#b9770e" if each.queue == "profiled" else BLUE)
             for each in result.breakdown
             if each.time
         ]
@@ -52,6 +51,7 @@ def overview(result: Result) -> Iterator[tuple[str, Figure]]:
         axes.set_xlabel("blue: unprofiled queue; amber: taken with profiling on")
         yield "Dispatch costs with 95% intervals", figure
         return
+    yield from tuning_charts.rooflines(result)
     for parameter in dict.fromkeys(fit.parameter for fit in result.fits):
         by_unit: dict[str, list[Fit]] = defaultdict(list)
         for fit in result.fits:
@@ -61,15 +61,35 @@ def overview(result: Result) -> Iterator[tuple[str, Figure]]:
             what = "Time" if unit == "ns" else fits[0].metric
             title = f"{what} against {parameter}: {fits[0].figure}, its band, and the fit"
             yield title, _sweeps(result, fits[:_MOST_SWEEPS], unit)
-    for ranking in result.rankings[:_MOST_SWEEPS]:
-        if heat := _heat_map([result.cases[index] for index in ranking.cases]):
-            yield f"{ranking.name}: p50 by parameter, at the best of any others", heat
-    timed = [case for case in result.cases if case.measured and case.is_timed]
+    wide: set[Case] = set()
+    for place, ranking in enumerate(result.rankings):
+        cases = [result.cases[index] for index in ranking.cases]
+        count, name = len(races.varying(cases)), races.title_of(result, ranking)
+        wide |= set(cases if count > races.WIDE else ())
+        if place < _MOST_SWEEPS:
+            yield from _ranked(name, cases, count)
+    for search in result.searches[:_MOST_SWEEPS]:
+        if tried := [case for index in search.cases if (case := result.cases[index]).measured]:
+            yield f"{search.name}: the best found over time", tuning_charts.progress(tried)
+    timed = [c for c in result.cases if c.measured and c.is_timed and c not in wide]
     if len(timed) > 1:
         if result.rankings:
             timed.sort(key=lambda case: case.p50.value)
-        rows = [(case.name, case.p50, _BLUE) for case in timed]
+        rows = [(case.name, case.p50, BLUE) for case in timed]
         yield _titled("p50 with 95% intervals", len(rows)), _rows(rows, "ns")[0]
+
+
+def _ranked(name: str, cases: list[Case], varying: int) -> Iterator[tuple[str, Figure]]:
+    """The charts of one job's variants, which come fastest first."""
+    if varying > 2:
+        title = f"{name}: which parameters matter, by the best p50 with each value"
+        yield title, tuning_charts.what_matters(cases)
+    if varying > races.WIDE:
+        rows = [(f"rank {at}", case.p50, BLUE) for at, case in enumerate(cases[:_LEADERS], start=1)]
+        unit = cases[0].unit(cases[0].ranked_on)
+        yield f"{name}: the leaders' p50 with 95% intervals", _rows(rows, unit)[0]
+    elif heat := _heat_map(cases):
+        yield f"{name}: p50 by parameter, at the best of any others", heat
 
 
 def case_chart(case: Case) -> Figure:
@@ -81,31 +101,31 @@ def case_chart(case: Case) -> Figure:
     shown = range(0, len(processes), len(processes) // _MOST_PROCESSES + 1)
     boxes = np.array([np.percentile(processes[index], [5, 25, 50, 75, 95]) for index in shown]).T
     places = np.array(shown) + 1
-    spread.vlines(places, boxes[0], boxes[4], color=_BLUE, linewidth=0.8)
+    spread.vlines(places, boxes[0], boxes[4], color=BLUE, linewidth=0.8)
     spread.vlines(
-        places, boxes[1], boxes[3], color=_BLUE, linewidth=min(7, 130 / len(places)), alpha=0.5
+        places, boxes[1], boxes[3], color=BLUE, linewidth=min(7, 130 / len(places)), alpha=0.5
     )
-    spread.plot(places, boxes[2], "o", color=_BLUE, markersize=3)
-    spread.axhline(case.p50.value, color=_GREY, linewidth=1)
+    spread.plot(places, boxes[2], "o", color=BLUE, markersize=3)
+    spread.axhline(case.p50.value, color=GREY, linewidth=1)
     spread.xaxis.set_major_locator(MaxNLocator(integer=True))
     spread.set(title="By process: p5, p25, p50, p75, p95", xlabel="process")
 
     figures = {name: e for name, e in case.metrics[case.ranked_on].items() if name != "mean"}
     values, errors = _errors(list(figures.values()))
-    tail.errorbar(list(figures), values, errors, fmt="o-", color=_BLUE, markersize=3, capsize=3)
+    tail.errorbar(list(figures), values, errors, fmt="o-", color=BLUE, markersize=3, capsize=3)
     tail.set(title="Percentiles with 95% intervals")
 
     samples = case.samples()
     blocks = np.array_split(samples, min(len(samples), 400))
     starts = np.cumsum([0, *map(len, blocks[:-1])])
     lows, highs = [block.min() for block in blocks], [block.max() for block in blocks]
-    course.fill_between(starts, lows, highs, color=_BLUE, alpha=0.2, linewidth=0)
-    course.plot(starts, [np.median(block) for block in blocks], color=_BLUE, linewidth=1)
+    course.fill_between(starts, lows, highs, color=BLUE, alpha=0.2, linewidth=0)
+    course.plot(starts, [np.median(block) for block in blocks], color=BLUE, linewidth=1)
     course.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     course.set(title="Over time: median and range", xlabel="sample")
     for axes in (spread, tail, course):
         axes.title.set_fontsize(10)
-        _dress(axes, "y", unit)
+        dress(axes, "y", unit)
     return figure
 
 
@@ -120,9 +140,9 @@ def _rows(rows: Sequence[tuple[str, Estimate, str]], unit: str | None) -> tuple[
     for place, (_, estimate, colour) in enumerate(rows):
         values, errors = _errors([estimate])
         axes.errorbar(values, [place], xerr=errors, fmt="o", color=colour, markersize=4, capsize=3)
-    axes.set_yticks(range(len(rows)), [_text(name) for name, _, _ in rows], fontsize=9)
+    axes.set_yticks(range(len(rows)), [plain(name) for name, _, _ in rows], fontsize=9)
     axes.set_ylim(len(rows) - 0.4, -0.6)
-    _dress(axes, "x", unit)
+    dress(axes, "x", unit)
     return figure, axes
 
 
@@ -148,9 +168,9 @@ def _sweeps(result: Result, fits: list[Fit], unit: str) -> Figure:
         if wide:
             axes.set_xscale("log")
     misfit = " (a line does not fit)"
-    axes.legend(lines, [_text(f.name) + misfit * (f.linear is False) for f in fits], fontsize=9)
-    axes.set_xlabel(_text(fits[0].parameter))
-    _dress(axes, "y", unit, wide=2 if axes.get_xscale() == "log" else 8)
+    axes.legend(lines, [plain(f.name) + misfit * (f.linear is False) for f in fits], fontsize=9)
+    axes.set_xlabel(plain(fits[0].parameter))
+    dress(axes, "y", unit, wide=2 if axes.get_xscale() == "log" else 8)
     return figure
 
 
@@ -180,18 +200,18 @@ def _heat_map(cases: list[Case]) -> Figure | None:
                 axes.text(
                     x_at,
                     y_at,
-                    _text(quantity(time, unit)),
+                    plain(quantity(time, unit)),
                     ha="center",
                     va="center",
                     size=8,
                     color=ink,
                 )
     tilt = 90 if len(across) > 12 else 25 * any(len(spell(value)) > 9 for value in across)
-    axes.set_xticks(range(len(across)), [_text(spell(v)) for v in across], rotation=tilt)
-    axes.set_yticks(range(len(down)), [_text(spell(v)) for v in down])
-    axes.set(xlabel=_text(varied[0]), ylabel=_text(varied[1]))
+    axes.set_xticks(range(len(across)), [plain(spell(v)) for v in across], rotation=tilt)
+    axes.set_yticks(range(len(down)), [plain(spell(v)) for v in down])
+    axes.set(xlabel=plain(varied[0]), ylabel=plain(varied[1]))
     bar = figure.colorbar(
-        image, format=FuncFormatter(lambda value, _: _text(quantity(value, unit)))
+        image, format=FuncFormatter(lambda value, _: plain(quantity(value, unit)))
     )
     bar.set_ticks(np.geomspace(np.nanmin(grid), np.nanmax(grid), 4).tolist())
     bar.minorticks_off()
@@ -209,23 +229,3 @@ def _errors(estimates: Sequence[Estimate]) -> tuple[np.ndarray, np.ndarray]:
     values = np.array([estimate.value for estimate in estimates])
     ends = np.array([estimate.bounds or (np.nan, np.nan) for estimate in estimates])
     return values, np.abs(ends.T - values)
-
-
-def _dress(axes: Axes, side: str, unit: str | None, wide: float = 8) -> None:
-    """Label the axis that holds the figures, on a log scale where they span a wide range."""
-    axis = axes.xaxis if side == "x" else axes.yaxis
-    low, high = axis.get_data_interval()
-    if 0 < wide * low < high:
-        axes.set(**{f"{side}scale": "log"})
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
-        axis.set_minor_formatter(NullFormatter())
-    if unit is not None:
-        digits = 3 if high > 1.05 * low else 5
-        axis.set_major_formatter(FuncFormatter(lambda v, _: _text(quantity(v, unit, digits))))
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
-
-
-def _text(text: str) -> str:
-    """A name that matplotlib won't read as mathematics."""
-    return shorten(printable(text), 70, placeholder=" …").replace("$", r"\$")

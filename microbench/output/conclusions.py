@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from microbench.output.races import WIDE, varying
 from microbench.output.sections import Section, metric_words
 from microbench.result import units
-from microbench.result.model import Comparison, Fit, Result
+from microbench.result.model import Comparison, Fit, Ranking, Result, Searched
 from microbench.stats.estimate import Estimate
+from microbench.stats.summary import MIN_PROCESSES
 
 _ON_MEANS = ", by the mean, as batches differ"
 _MOST_TIES = 8
@@ -13,8 +15,8 @@ _TONES = {"slower": "bad", "faster": "good"}
 
 
 def conclusions(result: Result) -> Iterator[Section]:
-    """What the cases show together."""
-    for build in (_breakdown, _fits, _rankings, _comparisons):
+    """What the cases show together, apart from their winners."""
+    for build in (_breakdown, _fits, _comparisons):
         if (section := build(result)).rows or section.remarks:
             yield section
 
@@ -69,22 +71,53 @@ def _marginal_rate(fit: Fit, result: Result) -> str:
     return units.with_interval(rate, units.rate_unit("bytes"))
 
 
-def _rankings(result: Result) -> Section:
-    section = Section("Fastest")
+def winners(result: Result) -> Iterator[Section]:
+    """The fastest variant of each job, and how much of its grid was tried. It leads the output."""
+    section, searches = Section("Fastest"), list(result.searches)
+    homes = {index: search for search in searches for index in search.cases}
     for ranking in result.rankings:
-        best = result.cases[ranking.cases[0]]
-        time = units.with_interval(best.figure(ranking.figure), best.unit(best.ranked_on))
-        basis = metric_words(best.ranked_on) + _ON_MEANS * (ranking.figure == "mean")
-        output = f" Output: {best.verification}." if best.verification else ""
-        section.remarks.append(f"Winner: {best.name}, at {time} of {basis}.{output}")
-        if ranking.tied:
-            names = [result.cases[index].name for index in ranking.tied[:_MOST_TIES]]
-            more = len(ranking.tied) - len(names)
-            names += [f"and {more} more"] if more else []
-            section.remarks.append(f"Can't be told from it: {'; '.join(names)}.")
+        section.remarks += _winner(result, ranking)
+        if (search := homes.get(ranking.cases[0])) and search in searches:
+            searches.remove(search)
+            section.remarks.append(_coverage(result, search))
         if ranking.command:
             section.remarks.append(f"Rerun it: {ranking.command}")
-    return section
+    section.remarks += [_coverage(result, search) for search in searches]
+    if section.remarks:
+        yield section
+
+
+def _winner(result: Result, ranking: Ranking) -> Iterator[str]:
+    best = result.cases[ranking.cases[0]]
+    time = units.with_interval(best.figure(ranking.figure), best.unit(best.ranked_on))
+    basis = metric_words(best.ranked_on) + _ON_MEANS * (ranking.figure == "mean")
+    device = f" on {best.device}" if "device" in best.params else ""
+    output = f" Output: {best.verification}." if best.verification else ""
+    yield f"Winner: {best.name}, at {time} of {basis}{device}.{output}"
+    if ranking.tied and len(varying(result.cases[index] for index in ranking.cases)) > WIDE:
+        ranks = [str(ranking.cases.index(index) + 1) for index in ranking.tied]
+        yield f"Can't be told from it: rank{'s' * (len(ranks) > 1)} {', '.join(ranks)}."
+    elif ranking.tied:
+        names = [result.cases[index].name for index in ranking.tied[:_MOST_TIES]]
+        more = len(ranking.tied) - len(names)
+        yield f"Can't be told from it: {'; '.join(names + [f'and {more} more'] * bool(more))}."
+    if ranking.untested:
+        yield (
+            f"Too few rounds to test it against {units.counted(len(ranking.untested), 'others')}: "
+            f"the order is rough. A test needs {MIN_PROCESSES}; allow more time or processes."
+        )
+
+
+def _coverage(result: Result, search: Searched) -> str:
+    size = f"{search.size:,.0f}" if search.counted else f"about {float(f'{search.size:.2g}'):,.0f}"
+    failed = sum(not result.cases[index].measured for index in search.cases)
+    return (
+        f"Tried {len(search.cases):,} of {size} configurations of {search.name}, "
+        f"by {search.strategy} search"
+        + f"; {failed:,} gave no time" * bool(failed)
+        + "."
+        + " One that was not tried may be faster." * (len(search.cases) < search.size)
+    )
 
 
 def _comparisons(result: Result) -> Section:

@@ -1,6 +1,7 @@
 """A result's cases as plain tables, which the terminal, Markdown and HTML all draw."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
@@ -11,9 +12,11 @@ _MOST_OWN_METRICS = 5
 """More columns would push the figures off the screen. `--format detail` has them all."""
 _LONG_LOOK = 0.95
 """Seconds: a whole look, give or take."""
+_ABOVE_CEILING = 1.05
+"""A good kernel can beat the one that measures a ceiling by a few percent."""
 _FAR = 1.2
 """A mean that is this many times p50, or as far below, tells another story than p50 does."""
-_LAST = ("rate", "sustained rate", "batch", "samples", "status", "reason")
+_LAST = ("rate", "of ceiling", "sustained rate", "batch", "samples", "status", "reason")
 _STOPS = {
     "precision": "Stopped at the asked precision.",
     "time": "Stopped at the time budget (--max-time).",
@@ -33,13 +36,16 @@ class Section:
     remarks: list[str] = field(default_factory=list)
     tones: dict[tuple[int, str], str] = field(default_factory=dict)
     """"good" or "bad", for the cells that a page should colour, by row and column."""
+    in_order: bool = False
+    """Its columns stay as its rows give them, with only the status last."""
 
     @property
     def headers(self) -> list[str]:
         """The columns that have content."""
         names = dict.fromkeys(name for row in self.rows for name in row)
         used = [name for name in names if any(row.get(name) for row in self.rows)]
-        return sorted(used, key=lambda name: _LAST.index(name) if name in _LAST else -1)
+        last = ("status",) if self.in_order else _LAST
+        return sorted(used, key=lambda name: last.index(name) if name in last else -1)
 
     @property
     def cells(self) -> list[list[str]]:
@@ -48,14 +54,11 @@ class Section:
         return [[row.get(name, "") for name in headers] for row in self.rows]
 
 
-def summary(result: Result) -> Section:
-    """A row for every case: ranked variants in order, otherwise as declared."""
+def summary(result: Result, indices: Iterable[int]) -> Section:
+    """A row for each of some cases: as declared, but with a job's variants together and ranked."""
     ranks = {i: place for r in result.rankings for place, i in enumerate(r.cases, start=1)}
-    # Variants sort among the rows that they take up, so the rest of a sweep stays in order.
-    order = list(range(len(result.cases)))
-    for ranking in result.rankings:
-        for slot, index in zip(sorted(ranking.cases), ranking.cases, strict=True):
-            order[slot] = index
+    firsts = {i: first for r in result.rankings for first in [min(r.cases)] for i in r.cases}
+    order = sorted(indices, key=lambda index: (firsts.get(index, index), ranks.get(index, 0)))
     measured = [case for case in result.cases if case.measured]
     clocks = dict.fromkeys(case.ranked_on for case in measured)
     rows: list[dict[str, str]] = []
@@ -64,8 +67,8 @@ def summary(result: Result) -> Section:
         case = result.cases[index]
         row = {"rank": str(ranks.get(index, "")), "case": case.name}
         if case.measured:
-            row |= {"clock": case.ranked_on if len(clocks) > 1 else "", **_figures(case)}
-        row["status"] = _status(case)
+            row |= {"clock": case.ranked_on if len(clocks) > 1 else "", **figures(case)}
+        row["status"] = status(case)
         if case.status not in ("ok", "skipped"):
             tones[len(rows), "status"] = "bad"
         rows.append(row)
@@ -82,12 +85,13 @@ def metric_words(name: str) -> str:
     return f"{name} time" if name in ("host", "device") else name
 
 
-def _figures(case: Case) -> dict[str, str]:
-    figures, unit = case.metrics[case.ranked_on], case.unit(case.ranked_on)
+def figures(case: Case) -> dict[str, str]:
+    """A measured case's cells, by column."""
+    estimates, unit = case.metrics[case.ranked_on], case.unit(case.ranked_on)
     row = {"p50": units.figure(case.p50, unit), "95% interval": units.interval(case.p50, unit)}
-    row["mean"] = units.with_interval(figures["mean"], unit) if _mean_is_far(case) else ""
+    row["mean"] = units.with_interval(estimates["mean"], unit) if _mean_is_far(case) else ""
     row["early p50"] = units.figure(case.early, unit) if case.early else ""
-    row["p99"] = units.quantity(figures["p99"].value, unit) if "p99" in figures else ""
+    row["p99"] = units.quantity(estimates["p99"].value, unit) if "p99" in estimates else ""
     if case.ranked_on != "host" and "host" in case.metrics:
         row["host p50"] = units.figure(case.metrics["host"]["p50"])
     if item := _item(case):
@@ -100,11 +104,19 @@ def _figures(case: Case) -> dict[str, str]:
     row["rate"] = ", ".join(
         units.figure(rate, units.rate_unit(name)) for name, rate in case.rates.items()
     )
+    row["of ceiling"] = ", ".join(
+        share_of_ceiling(case, name) for name in case.rates if name in case.ceilings
+    )
     sustained = case.mean_rates.items() if _mean_is_far(case) else ()
     row["sustained rate"] = ", ".join(units.figure(r, units.rate_unit(n)) for n, r in sustained)
     row["batch"] = f"{case.batch:,}" if case.batch > 1 else ""
     row["samples"] = f"{len(case.by_process())} × {_samples_each(case):,}"
     return row
+
+
+def share_of_ceiling(case: Case, work: str) -> str:
+    """A rate as a share of the device's measured peak."""
+    return f"{100 * case.rates[work].value / case.ceilings[work]:.3g}%"
 
 
 def _mean_is_far(case: Case) -> bool:
@@ -123,11 +135,12 @@ def _item(case: Case) -> str | None:
     return next(named, None) if case.ranked_on == "host" else None
 
 
-def _status(case: Case) -> str:
+def status(case: Case, with_check: bool = True) -> str:
+    """What went wrong with a case, or else how its output was checked and if it was dropped."""
     if case.status != "ok":
         return f"{case.status}: {(case.reason or '').partition(chr(10))[0]}"
     dropped = "dropped early" if case.stopped == "dropped" else None
-    return "; ".join(filter(None, [case.verification, dropped]))
+    return "; ".join(filter(None, [case.verification if with_check else None, dropped]))
 
 
 def detail(case: Case) -> Section:
@@ -159,6 +172,8 @@ def detail(case: Case) -> Section:
         if _mean_is_far(case) and name in case.mean_rates:
             sustained = units.with_interval(case.mean_rates[name], units.rate_unit(name))
             text = f"{sustained} sustained, from the mean; {text} at p50"
+        if name in case.ceilings:
+            text += f", which is {share_of_ceiling(case, name)} of the ceiling"
         remarks.append(f"Rate on {basis}: {text}")
     if case.early:
         remarks.append(
@@ -174,16 +189,25 @@ def detail(case: Case) -> Section:
     remarks.append(
         f"{samples} from {units.counted(len(case.by_process()), 'processes')}. {brackets}"
     )
-    if status := _status(case):
-        remarks.append(f"Output: {status}.")
+    if verdict := status(case):
+        remarks.append(f"Output: {verdict}.")
     return Section(case.name, rows, remarks)
 
 
 def circumstances(result: Result) -> list[str]:
     """Where the cases ran, why measuring stopped, and what fixtures noted."""
-    devices = dict.fromkeys(case.device for case in result.cases if case.device)
+    devices = {c.device: c.params["device"] for c in result.cases if "device" in c.params}
+    devices = dict.fromkeys(case.device for case in result.cases if case.device) | devices
     stops = dict.fromkeys(_STOPS.get(case.stopped or "") for case in result.cases)
-    lines = [f"Device: {device}" for device in devices] + [stop for stop in stops if stop]
+    lines = [f"Device{'' if at is None else f' {at}'}: {name}" for name, at in devices.items()]
+    lines += [stop for stop in stops if stop]
+    rates = (
+        (case, name) for case in result.cases for name in case.ceilings.keys() & case.rates.keys()
+    )
+    if any(case.rates[name].value > _ABOVE_CEILING * case.ceilings[name] for case, name in rates):
+        lines.append(
+            "A rate above its ceiling comes from a cache, or from work that is overstated."
+        )
     measured = [case for case in result.cases if case.measured]
     if runs := max((len(case.earlier) for case in measured), default=0):
         count = "up to " * (len(measured) > 1) + units.counted(runs, "earlier runs")

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from tabulate import tabulate
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_MOST_ROOMY = 12
+"""Columns. A table with more is set tightly."""
 
 
 def printable(text: str) -> str:
@@ -16,5 +18,10 @@ def printable(text: str) -> str:
 def columns(cells: Sequence[Sequence[str]], headers: Sequence[str]) -> str:
     """Aligned columns, one line a row, with every cell left as it is."""
     rows = [[printable(" ".join(cell.splitlines())) for cell in row] for row in cells]
-    table = tabulate(rows, [printable(name) for name in headers], disable_numparse=True)
+    names = [printable(name) for name in headers]
+    if len(names) > _MOST_ROOMY:  # As ordinary rows, headings get no padding of their own.
+        rules = ["-" * max(map(len, column)) for column in zip(names, *rows, strict=True)]
+        table = tabulate([names, rules, *rows], tablefmt="plain", disable_numparse=True)
+    else:
+        table = tabulate(rows, names, disable_numparse=True)
     return re.sub(r"-{41,}$", "-" * 40, table, flags=re.MULTILINE)

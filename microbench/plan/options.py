@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from microbench.errors import InputError, unknown
+from microbench.plan.budget import checked_budget
 from microbench.plan.numbers import fraction, integer, real
 from microbench.plan.settings import Settings, beside, declarations, option
 
@@ -170,6 +171,25 @@ class Options(Settings):
         form="list",
         parse=_variables,
         tags=(_DECISIVE,),
+    )
+    budget: str | int | None = option(
+        "Search the variants of each job instead of trying all: so many of them, or for a time "
+        "such as 90s or 5min. [default: all, or 200 of a grid that is too large]",
+        "N|TIME|all",
+        parse=checked_budget,
+        tags=(_YIELDS,),
+    )
+    search: str = option(
+        "How to spend a budget: guided, random, or a plugin's strategy. [default: guided]",
+        "NAME",
+        parse=str,
+        default="guided",
+        tags=(_YIELDS,),
+    )
+    ceilings: bool = option(
+        "Also measure the device's peak rates, and show each rate as a share of them.",
+        form="switch",
+        tags=(_RUN, _YIELDS),
     )
     observers: bool = option(
         "Run the observers of installed plugins, in a pass of their own. [default: on]",

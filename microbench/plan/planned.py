@@ -38,7 +38,11 @@ class PlannedCase:
     cohort: int = 0
     """Variants whose outputs could not be checked against each other are ranked apart."""
     screening: bool = False
-    """Only a rough time is wanted, so it gets no warm-up beyond what its setup does."""
+    """Only a rough time is wanted for now."""
+    warm_from_setup: bool = False
+    """Its setup runs the work once, which is all the warm-up that a rough time needs."""
+    inert: tuple[str, ...] = ()
+    """Those of the variants that are known to change nothing."""
 
     @property
     def params(self) -> dict[str, Value]:

@@ -51,6 +51,11 @@ def option(help: str = "", metavar: str | None = None, **more: Any) -> Any:
     return field(default=MISSING if declared.required else None, metadata={"option": declared})
 
 
+def option_of(cls: type[Any], name: str) -> Any:
+    """Declare a field as another class of settings does. On a command line they are one flag."""
+    return field(default=None, metadata={"option": declarations(cls)[name]})
+
+
 class Settings:
     """The base of a frozen, keyword-only dataclass of options. None means "not given"."""
 

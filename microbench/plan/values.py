@@ -1,12 +1,11 @@
 """From what a user gives for a parameter to the checked values to sweep."""
 
-import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from itertools import islice, product
+from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from microbench.errors import InputError, unknown
 from microbench.fixture.parameters import Parameter, Value, plain
@@ -14,7 +13,6 @@ from microbench.plan import numbers
 from microbench.plan.numbers import MAX_CASES
 from microbench.plan.settings import flag
 
-T = TypeVar("T")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -54,13 +52,6 @@ def axes_of(
         steps = {repr(step): step for step in zip(*(values[name] for name in names), strict=True)}
         axes.append([dict(zip(names, step, strict=True)) for step in steps.values()])
     return axes
-
-
-def grid(axes: Sequence[Sequence[Mapping[str, T]]]) -> Iterator[dict[str, T]]:
-    """Every combination of one step from each axis. A step may set several parameters."""
-    if (size := math.prod(map(len, axes))) > MAX_CASES:
-        raise InputError(f"The grid has {size:,} cases; the limit is {MAX_CASES:,}.")
-    return ({name: v for step in steps for name, v in step.items()} for steps in product(*axes))
 
 
 def _items(parameter: Parameter, given: Any) -> list[Any]:

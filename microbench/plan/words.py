@@ -24,6 +24,12 @@ def parameters_of(cls: type[Settings], but: Collection[str] = ()) -> list[click.
     return [_parameter(name, each) for name, each in declarations(cls).items() if name not in but]
 
 
+def with_options(cls: type[Settings] | None) -> list[click.Parameter]:
+    """The parameters of a command's own settings, if it has any, and of the runner's options."""
+    own = declarations(cls) if cls else {}
+    return [*(parameters_of(cls) if cls else ()), *parameters_of(Options, own)]
+
+
 def keywords_in(values: Values, cls: type[Settings]) -> Values:
     """The options of a class that were typed, as its keywords."""
     typed: Values = {name: values.get(name) for name in declarations(cls)}

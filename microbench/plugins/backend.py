@@ -69,6 +69,10 @@ class DeviceWork:
         """
         raise NoDeviceTime
 
+    def device_parts(self, returned: Any, host: int) -> Mapping[str, float]:
+        """The nanoseconds of an iteration's named parts, which become metrics."""
+        return {}
+
 
 class Backend:
     """A family of devices. Its module is imported in the parent, so it must not load a driver."""
@@ -79,6 +83,8 @@ class Backend:
     """Distributions whose versions a result should record."""
     variables: ClassVar[tuple[str, ...]] = ()
     """The starts of the names of variables that steer its drivers, and are harmless to save."""
+    ceilings: ClassVar[Mapping[str, tuple[str, Mapping[str, Any]]]] = {}
+    """For `--ceilings`: by kind of work, a fixture and the parameters that reach its peak rate."""
 
     # These run in workers.
 

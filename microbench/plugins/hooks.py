@@ -21,6 +21,7 @@ HOOKS: dict[str, tuple[str, ...]] = {
     "microbench_exporters": (),
     "microbench_fixtures": (),
     "microbench_observe": ("fixture", "params", "device", "observed"),
+    "microbench_strategies": (),
     "microbench_suite_entries": (),
     "microbench_suites": (),
 }

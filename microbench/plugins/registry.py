@@ -82,11 +82,22 @@ class Registry:
         """Each output format by name."""
         return self._first_come("format", self._offers("microbench_exporters"))
 
+    @cached_property
+    def strategies(self) -> dict[str, str | Callable[..., Any]]:
+        """Each search strategy, or its "module:function", by name."""
+        return self._first_come("search", self._offers("microbench_strategies"))
+
     def exporter(self, name: str) -> Callable[[Any], str]:
         """The function that writes a format."""
         if name not in self.exporters:
             raise unknown("format", name, self.exporters)
         return self.exporters[name]
+
+    def strategy(self, name: str) -> Callable[..., Any]:
+        """The function of a search strategy."""
+        found = self.strategies[name]
+        function: Callable[..., Any] = resolve(found) if isinstance(found, str) else found
+        return function
 
     def backend(self, name: str) -> Backend:
         """The parent's instance of a back end."""

@@ -75,6 +75,8 @@ class Case(Struct, kw_only=True, eq=False):
     """Tuning picked it, and then measured it afresh."""
     added_by: int | None = None
     """For a case that was added during its run, the index of the job that it belongs to."""
+    tried_after: float | None = None
+    """The seconds that a search had run when it had a rough time for this case."""
     batch: int = 1
     iteration_name: str = "iteration"
     ranked_on: str = "host"
@@ -99,6 +101,10 @@ class Case(Struct, kw_only=True, eq=False):
     """Each program's file and build options."""
     sources: dict[str, str] = {}
     """The SHA-256 of those files and of their headers."""
+    recipe: dict[str, Any] = {}
+    """What a program needs in order to run it as it was measured. A plugin gives the keys."""
+    ceilings: dict[str, float] = {}
+    """The device's peak rate for each kind of its work, where those were measured."""
     attachments: dict[str, bytes] = {}
     processes: list[Process] = []
 
@@ -190,6 +196,25 @@ class Ranking(Struct):
     command: str | None = None
     """Reruns the first alone."""
     figure: Figure = "p50"
+    untested: list[int] = []
+    """Those that had too few rounds to be judged against the first."""
+    variants: list[str] = []
+    """The parameters in which its cases may differ."""
+
+
+class Searched(Struct):
+    """A search through the variants of one job."""
+
+    name: str
+    strategy: str
+    cases: list[int]
+    """In the order tried."""
+    size: float
+    """How many variants there are."""
+    counted: bool
+    """Whether `size` is exact."""
+    own_seconds: float
+    """The time spent on choosing what to try."""
 
 
 class Comparison(Struct, kw_only=True):
@@ -239,6 +264,7 @@ class Result(Struct, kw_only=True, eq=False):
     notes: list[str] = []
     fits: list[Fit] = []
     rankings: list[Ranking] = []
+    searches: list[Searched] = []
     comparisons: list[Comparison] = []
     breakdown: list[Finding] = []
     cases: list[Case]

@@ -75,7 +75,8 @@ class DevicePasses(HostPass):
 
         def after(host: int) -> Mapping[str, float]:
             self._work.check(self._returned)
-            return {"device": self._work.device_time(self._returned, host)}
+            parts = self._work.device_parts(self._returned, host)
+            return {"device": self._work.device_time(self._returned, host), **parts}
 
         with self._work.profiling(self._returned):
             try:

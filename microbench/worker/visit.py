@@ -140,7 +140,7 @@ def _add_device_time(
         with passes.on_device() as current:
             result.warmup += current.warm_up(request.warmup, seconds, result.remarks)
             samples = _collect(current, request, result.batch, seconds)
-        result.samples["device"] = samples["device"]
+        result.samples |= {name: each for name, each in samples.items() if name != "host"}
     except NoDeviceTime as cause:
         if str(cause):
             result.remarks.warn("no-device-time", cause=str(cause))

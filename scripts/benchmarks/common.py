@@ -1,6 +1,7 @@
 """What the side-by-side benchmarks share."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -69,6 +70,12 @@ def scratch() -> Iterator[Path]:
     """A temporary folder."""
     with tempfile.TemporaryDirectory() as folder:
         yield Path(folder)
+
+
+def cold_caches(folder: Path) -> dict[str, str]:
+    """Variables that put every compiler's cache in a folder."""
+    names = ("CUDA_CACHE_PATH", "POCL_CACHE_DIR", "XDG_CACHE_HOME")
+    return os.environ | {name: str(folder / name) for name in names}
 
 
 def pyperf_chain(device: Device, *options: object, size: int = 100) -> Finished:

@@ -1,11 +1,9 @@
 """Tuning a matrix product over 216 configurations with cold caches, beside Kernel Tuner."""
 
 import json
-import os
 import sys
-from pathlib import Path
 
-from common import HERE, arguments, find_device, measured, run, scratch
+from common import HERE, arguments, cold_caches, find_device, measured, run, scratch
 
 SPACE = {"BX": [8, 16, 32], "BY": [2, 4, 8], "WX": [1, 2, 4], "WY": [1, 2, 4, 8], "TK": [8, 16]}
 KERNEL = HERE.parents[1] / "examples" / "kernels" / "matmul.cl"
@@ -19,16 +17,11 @@ job += [f"--arg={text}" for text in (f"n={n}", "a=random:n*n", "b=random:n*n", "
 job += ["--reference", KERNEL.with_suffix(".py")]
 
 
-def caches_in(folder: Path) -> dict[str, str]:
-    names = ("CUDA_CACHE_PATH", "POCL_CACHE_DIR", "XDG_CACHE_HOME")
-    return os.environ | {name: str(folder / name) for name in names}
-
-
 winners = []
 with scratch() as folder:
     for index in range(max(args.runs, args.peers)):
         if index < args.runs:
-            warm = caches_in(folder / f"ours{index}")
+            warm = cold_caches(folder / f"ours{index}")
             result, finished = measured(*job, env=warm)
             best = result.cases[result.rankings[0].cases[0]]
             winners.append(("microbench", {name: best.params[name] for name in SPACE}))
@@ -38,7 +31,7 @@ with scratch() as folder:
             )
         if index < args.peers:
             words = KERNEL, device.platform, device.address[1], n, json.dumps(SPACE)
-            cold = caches_in(folder / f"peer{index}")
+            cold = cold_caches(folder / f"peer{index}")
             finished = run(sys.executable, HERE / "kernel_tuner_matmul.py", *words, env=cold)
             found = json.loads(finished.output.splitlines()[-1])
             winners.append(("Kernel Tuner", {name: found[name] for name in SPACE}))

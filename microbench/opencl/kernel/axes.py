@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
@@ -17,12 +17,14 @@ from microbench.opencl.kernel.spec import shape_text
 
 DRIVER = "driver"
 """The local size that leaves the choice to the driver."""
+NOT_ARITHMETIC = re.compile(r"\((?:.*,.*|\s*\w+\s*=[^=].*)\)|-?inf|nan")
+"""A vector, a struct, or a float that has no exact value."""
 
 
 def axis(what: str, given: Any) -> list[Value]:
     """One axis of the grid. `what` names it in messages."""
-    if isinstance(given, tuple):
-        items = [shape_text(given) if what in ("--global", "--local") else str(given)]
+    if isinstance(given, tuple | Mapping):
+        items = [shape_text(given) if what in ("--global", "--local") else _compound(given)]
     elif isinstance(given, str):
         items = []
         for item in split_list(given):
@@ -38,6 +40,15 @@ def axis(what: str, given: Any) -> list[Value]:
             f"{what} needs between 1 and {numbers.MAX_CASES:,} values, of one line each."
         )
     return list(map(_value, items))
+
+
+def _compound(given: object) -> str:
+    """A vector or a struct as the command line takes it."""
+    if isinstance(given, Mapping):
+        return f"({', '.join(f'{name}={_compound(each)}' for name, each in given.items())})"
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return f"({', '.join(map(_compound, given))})"
+    return str(int(given) if isinstance(given, bool) else given)
 
 
 def _decimal(number: str | Fraction) -> str:

@@ -117,12 +117,12 @@ def sides(text: str, names: Collection[str]) -> tuple[str, ...]:
     return (text,)
 
 
-def split_list(text: str) -> list[str]:
-    """Split at the commas that are outside brackets."""
+def split_list(text: str, separator: str = ",") -> list[str]:
+    """Split at the separators that are outside brackets."""
     items, depth = [""], 0
     for letter in text:
         depth += (letter == "(") - (letter == ")")
-        if letter == "," and depth == 0:
+        if letter == separator and depth == 0:
             items.append("")
         else:
             items[-1] += letter

@@ -1,14 +1,12 @@
 """The job of measuring a user's kernels over a grid."""
 
-import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from microbench import InputError, Options
-from microbench.extension import unknown
+from microbench.extension import Value
 from microbench.extension.commands import (
     Case,
     Failure,
@@ -18,29 +16,26 @@ from microbench.extension.commands import (
     Session,
     Workspace,
     device_param,
+    host_of,
     label,
     live,
     numbers,
 )
-from microbench.opencl.kernel import inputs
-from microbench.opencl.kernel.arguments import Binder, spelled
-from microbench.opencl.kernel.building import TARGET, Kernels, build_all, pick, precompile
-from microbench.opencl.kernel.launch import (
-    BufferArgument,
-    KernelParameter,
-    Launch,
-    LocalArgument,
-    ScalarArgument,
-    Source,
-)
-from microbench.opencl.kernel.space import Point, Space
-from microbench.opencl.kernel.spec import KernelSpec, compiler_words, shape_text
+from microbench.opencl.kernel import inputs, lengths, notices, reading
+from microbench.opencl.kernel.arguments import Binder
+from microbench.opencl.kernel.building import TARGET, Builder
+from microbench.opencl.kernel.casting import Converter
+from microbench.opencl.kernel.launch import Built, Launch, Source
+from microbench.opencl.kernel.launches import Launcher, NoSuchKernel
+from microbench.opencl.kernel.references import reference_launch
+from microbench.opencl.kernel.space import Space
+from microbench.opencl.kernel.spec import KernelSpec
 from microbench.opencl.kernel.verification import Verifier
 
 
 @dataclass
 class KernelJob(Job):
-    """One or more .cl files that do the same job, and the configurations to try."""
+    """One or more programs that do the same job, and the configurations to try."""
 
     spec: KernelSpec
     options: Options = field(default_factory=Options)
@@ -48,149 +43,143 @@ class KernelJob(Job):
     _verifier: Verifier | None = None
 
     def plan(self, workspace: Workspace) -> list[PlannedCase]:
-        spec = self.spec
         self._check_settings()
-        buffers = inputs.buffers_in(spec.args, workspace)
-        self._space = space = Space(spec, buffers)
-        points = space.points(workspace.seed)
-        self._binder = Binder(space, buffers)
-        self._expect = inputs.as_text(spec.expect, workspace)
-        self._include, self._flags = map(tuple, compiler_words(spec))
+        self.exhaustive, self._programs = self.spec.exhaustive, inputs.programs(self.spec)
+        self._builder = Builder(workspace, self.options.timeout)
+        converter, given = (
+            Converter(workspace.scratch),
+            inputs.buffers_in(self.spec.args, workspace),
+        )
+        measurer = lengths.Measurer(
+            self.spec, given, self._programs, converter, self._builder, self.options
+        )
+        self._spec, buffers = measurer.resolved()
+        self._space = space = Space(self._spec, buffers, list(self._programs))
+        self._launcher = Launcher(
+            Binder(space, buffers, converter, measurer.lengths), self._programs
+        )
+        self._expect = inputs.as_text(self._spec.expect, workspace)
         expected = {f"expect {name}": file for name, file in self._expect.items()}
-        defined = (value for name in spec.defines for value in space.axes[name])
-        inputs.record(spec, buffers | expected, defined, workspace)
+        defined = (value for name in self._spec.defines for value in space.axes[name])
+        inputs.record(self._spec, buffers | expected, defined, workspace)
 
-        tunable = (name for name in spec.defines if name not in spec.job_defines)
-        variants = ("file", "kernel", "local", *tunable)
-        swept = [name for name, values in space.axes.items() if len({*map(repr, values)}) > 1]
-        shown = ("device", *swept)
-        sizes = tuple(name for name in swept if name in (*space.scalars, "global"))
-        self._points: dict[PlannedCase, Point] = {}
-        hosts = workspace.hosts(self.options, "opencl", TARGET)
-        for host in hosts:
-            for point in points:
-                params = point.params | device_param(host, hosts)
-                file = str(params["file"] if "file" in swept else params.pop("file"))
-                title = self.benchmark or ("" if "file" in swept else Path(file).name)
-                case = Case(
-                    fixture="kernel" if "file" in swept else Path(file).name,
-                    params=params,
-                    name=label(title, {k: v for k, v in params.items() if k in shown}),
-                    benchmark=self.benchmark,
-                    status="skipped" if point.problem else "ok",
-                    reason=point.problem,
-                    device=host.device.title if host.device else None,
-                    iteration_name="launch",
-                    ranked_on="device",
-                )
-                plan = PlannedCase(case, TARGET, host, self.options, shown, sizes, variants)
-                plan.shares = (
-                    True  # Each case restores its buffers, and no Python of a user's runs.
-                )
-                self._points[plan] = point
-        return list(self._points)
+        self._swept = [name for name, values in space.axes.items() if len({*map(repr, values)}) > 1]
+        self._params: dict[PlannedCase, dict[str, Value]] = {}
+        self._hosts = workspace.hosts(self.options, "opencl", TARGET)
+        plans = space.grid().plan(self, workspace, self._hosts, self._case)
+        if self.searches:  # Their cases are not there yet to show what the job is.
+            workspace.settings.append({name: list(map(str, v)) for name, v in space.axes.items()})
+            self._builder.searching = True
+        return plans
+
+    def plan_case(self, workspace: Workspace, params: Mapping[str, Value]) -> PlannedCase:
+        return self._case(host_of(params, self._hosts), params)
 
     def prepare(self, session: Session, plans: list[PlannedCase]) -> None:
-        waiting: dict[Host, dict[Source, list[PlannedCase]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        for plan in plans:
-            if plan.case.status == "ok":
-                point = self._points[plan]
-                waiting[plan.host][self._source(str(point.params["file"]), point)].append(plan)
-        signatures: dict[str, None] = {}
-        for host, by_source in waiting.items():
-            for source, built in build_all(session, host, by_source, self.options.timeout):
-                for plan in by_source[source]:
-                    if isinstance(built, Failure):
-                        session.fail(plan.case, built)
-                    else:
-                        plan.payload = self._launch(source, built, self._points[plan], signatures)
-        self._check_names(plans, signatures)
-        for host in waiting:
-            precompile(
-                session, host, [p for p in live(plans) if p.host == host and not p.case.processes]
+        waiting = [plan for plan in plans if plan.case.status == "ok" and not plan.case.stopped]
+        first = not any(plan.payload for plan in self._params)
+        hosts = dict.fromkeys(plan.host for plan in waiting)
+        for host in hosts:
+            own = [plan for plan in waiting if plan.host == host]
+            sources = [self._launcher.source(self._params[plan]) for plan in own]
+            for plan, built in zip(
+                own, self._builder.build(host, sources, session.progress), strict=True
+            ):
+                if (
+                    failure := built
+                    if isinstance(built, Failure)
+                    else self._bind(plan, built, first)
+                ):
+                    session.fail(plan.case, failure)
+        # A search's first batch may lack the one file or kernel that takes some argument.
+        if first and not (self.searches and {"file", "kernel"} & {*self._swept}):
+            self._launcher.check_names()
+        for host in hosts:
+            new = [plan for plan in live(waiting) if plan.host == host and not plan.case.processes]
+            self._builder.precompile(session, host, new)
+        if not self._verifier:
+            shared = session.workspace.shared.setdefault(__name__, []) if self.side else None
+            reference = partial(self._reference, session)
+            self._verifier = Verifier(
+                self._spec, self._launcher.binder.converter, self._expect, reference, shared
             )
-        shared = session.workspace.shared.setdefault(__name__, []) if self.side else None
-        self._verifier = Verifier(
-            self.spec, self._binder, self._expect, partial(self._reference, session), shared
-        )
-        self._verifier.establish(session, plans)
+        self._verifier.establish(session, live(waiting))
 
     def finish(self, plans: list[PlannedCase]) -> None:
         if self._verifier:
             self._verifier.finish()
         for plan in plans:
             if not plan.case.measured:
-                plan.case.verification = None
+                plan.case.verification, plan.case.recipe = None, {}
+
+    def ceilings(self) -> Mapping[str, Mapping[str, Value]]:
+        return {"operations": {"type": self.spec.peak}}
 
     def command(self, plan: PlannedCase) -> list[str] | None:
-        return self.spec.rerun_words(self._points[plan].params | plan.case.params)
+        return self._spec.rerun_words(self._params[plan] | plan.case.params)
 
     def _check_settings(self) -> None:
         spec = self.spec
-        if spec.expect and spec.reference is not None:
-            raise InputError("Give --expect or --reference, not both.")
-        if not spec.verify and (spec.expect or spec.reference is not None):
-            raise InputError("--no-verify contradicts --expect and --reference.")
+        reference = spec.reference is not None or spec.reference_kernel is not None
+        if (count := sum([bool(spec.expect), reference, spec.check is not None])) > 1:
+            raise InputError("Give only one of --expect, --reference and --check.")
+        if not spec.verify and count:
+            raise InputError("--no-verify contradicts --expect, --reference and --check.")
+        if spec.check is not None and not inputs.function_of(spec.check):
+            raise InputError(f"--check {spec.check}: give FILE.py or FILE.py:function.")
         if any(numbers.real(each) < 0 for each in (spec.rtol, spec.atol) if each is not None):
             raise InputError("--rtol and --atol can't be negative.")
 
-    def _source(self, file: str, point: Point) -> Source:
-        defines = tuple((name, point.params[name]) for name in self.spec.defines)
-        return Source(os.path.abspath(file), defines, self._include, self._flags)  # noqa: PTH100
+    def _case(self, host: Host, point: Mapping[str, Value]) -> PlannedCase:
+        space, swept = self._space, self._swept
+        whole = {name: point.get(name, values[0]) for name, values in space.axes.items()}
+        space.check_conditions(whole)
+        problem, params = space.problem(whole), whole | device_param(host, self._hosts)
+        name = "kernel" if "file" in swept else Path(str(params.pop("file"))).name
+        shown = ("device", *swept)
+        title = self.benchmark or ("" if "file" in swept else name)
+        case = Case(
+            fixture=name,
+            params=params,
+            name=label(title, {key: value for key, value in params.items() if key in shown}),
+            benchmark=self.benchmark,
+            status="skipped" if problem else "ok",
+            reason=problem,
+            device=host.device.title if host.device else None,
+            iteration_name="launch",
+            ranked_on="device",
+        )
+        sizes = tuple(key for key in swept if key in (*space.scalars, "global"))
+        plan = PlannedCase(case, TARGET, host, self.options, shown, sizes, space.variants)
+        # Each case restores its buffers, and no Python of a user's runs while any is timed.
+        plan.shares = plan.warm_from_setup = True
+        self._params[plan] = whole
+        return plan
 
-    def _launch(
-        self, source: Source, built: Kernels, point: Point, seen: dict[str, None]
-    ) -> Launch:
-        kernel = pick(built, point.params.get("kernel"), source.file)
-        seen[signature := spelled(kernel, built[kernel])] = None
+    def _bind(self, plan: PlannedCase, built: Built, first: bool) -> Failure | None:
+        """Give a case its launch. Once a search is under way, a bad one costs only its row."""
+        params, case = self._params[plan], plan.case
         try:
-            arguments = self._binder.bind(built[kernel], point)
+            plan.payload = launch = self._launcher.launch(built, params, self._space.calls(params))
         except InputError as error:
-            strays = "".join(
-                f" {name} is not in the signature." for name in self._strays(built[kernel])
-            )
-            raise InputError(f"{error}{strays}\n  {signature}") from None
-        amounts = {"bytes": self.spec.bytes, "operations": self.spec.operations}
-        work = {
-            name: float(self._space.evaluate.size(str(text), point.scope))
-            for name, text in amounts.items()
-            if text is not None
-        }
-        return Launch(source, kernel, point.size, point.local, arguments, work, self.spec.cold)
+            if isinstance(error, NoSuchKernel) and self._is_elsewhere(params):
+                return Failure("skipped", "its kernel is in another of the files")
+            if first:
+                raise
+            return Failure("failed", str(error))
+        case.units = dict.fromkeys(launch.stage_names, "ns") if len(launch.stages) > 1 else {}
+        case.recipe = self._launcher.recipe(launch, params, plan.host)
+        notices.add(plan, built, self._launcher)
+        return None
 
-    def _strays(
-        self, taken: Iterable[KernelParameter | ScalarArgument | LocalArgument | BufferArgument]
-    ) -> Iterator[str]:
-        """The given arguments that no kernel takes and no expression uses."""
-        known = {each.name for each in taken} | (self._space.used_names() & {*self._space.scalars})
-        return (name for name in self.spec.args if name not in known)
-
-    def _check_names(self, plans: list[PlannedCase], signatures: dict[str, None]) -> None:
-        taken = [each for plan in plans if plan.payload for each in plan.payload.arguments]
-        for name in self.spec.types.keys() - self._binder.typed if signatures else ():
-            problem = f"--type {name}: no argument with a typedef has that name or type."
-            raise InputError("\n  ".join([problem, *list(signatures)[:5]]))
-        for name in self._strays(taken) if signatures else ():
-            error = unknown("argument", name, {each.name for each in taken})
-            raise InputError("\n  ".join([str(error), *list(signatures)[:5]]))
+    def _is_elsewhere(self, params: Mapping[str, Value]) -> bool:
+        others = (parts for name, parts in self._programs.items() if name != params["file"])
+        codes = (self._launcher.code(self._launcher.source(params, parts)) for parts in others)
+        wanted = [call.kernel or "" for call in self._space.calls(params)]
+        return any(not reading.unused(wanted, code) for code in codes)
 
     def _reference(self, session: Session, plan: PlannedCase) -> Launch:
-        """A .cl reference runs with a case's defines, arguments and sizes."""
-        point = self._points[plan]
-        size = self.spec.reference_global
-        params = point.params | ({"global": shape_text(size)} if size else {})
-        if size and not (self.spec.pad or self._space.needs_local):
-            params.pop("local", None)
-        params.pop("kernel", None)
-        own = self._space.point(params, filtered=False)
-        if not own or own.problem:
-            raise InputError(f"The reference can't be launched: {own and own.problem}.")
-        source = self._source(str(self.spec.reference), own)
-        built = dict(build_all(session, plan.host, [source], self.options.timeout))[source]
-        if isinstance(built, Failure):
-            raise InputError(f"The reference {self.spec.reference}: {built.reason}")
-        if plan.payload.kernel in built:
-            built = {plan.payload.kernel: built[plan.payload.kernel]}
-        return self._launch(source, built, replace(own, items=point.items, scope=point.scope), {})
+        def build(source: Source) -> Built | Failure:
+            return next(self._builder.build(plan.host, [source], session.progress))
+
+        return reference_launch(self._launcher, build, self._params[plan], plan.payload)

@@ -5,7 +5,8 @@ import re
 from tabulate import tabulate
 
 from microbench.output import sections
-from microbench.output.conclusions import conclusions
+from microbench.output.conclusions import conclusions, winners
+from microbench.output.races import tables
 from microbench.output.sections import Section
 from microbench.output.text import printable
 from microbench.result.model import Result
@@ -14,12 +15,12 @@ from microbench.result.model import Result
 def markdown(result: Result) -> str:
     """The conclusions, the cases and the warnings."""
     warnings = Section("Warnings", remarks=sections.warnings(result))
-    parts = [*conclusions(result), sections.summary(result), warnings]
+    parts = [*winners(result), *conclusions(result), *tables(result), warnings]
     return "\n\n".join(_draw(part) for part in parts if part.rows or part.remarks) + "\n"
 
 
 def _draw(section: Section) -> str:
-    blocks = [f"### {_text(section.title)}"]
+    blocks = [f"### {_text(section.title)}"] * bool(section.title)
     if section.rows:
         cells = [list(map(_text, row)) for row in section.cells]
         headers = list(map(_text, section.headers))

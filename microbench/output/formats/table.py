@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 
 from microbench.output import sections
-from microbench.output.conclusions import conclusions
+from microbench.output.conclusions import conclusions, winners
 from microbench.output.histogram import histogram
+from microbench.output.races import tables
 from microbench.output.sections import Section
 from microbench.output.text import columns, printable
 from microbench.result.model import Result
+
+_MOST_DROPPED = 20
+"""Rows of one job that tuning dropped early. More would push the winner off the screen."""
 
 
 def table(result: Result) -> str:
@@ -19,12 +23,13 @@ def table(result: Result) -> str:
     if result.breakdown:
         blocks = [*map(_draw, conclusions(result))]
         return _page(result, [*blocks, "\n".join(sections.circumstances(result))])
-    return _page(result, list(map(_draw, [sections.summary(result), *conclusions(result)])))
+    parts = [*winners(result), *tables(result, _MOST_DROPPED), *conclusions(result)]
+    return _page(result, list(map(_draw, parts)))
 
 
 def detail(result: Result) -> str:
     """Every figure and the histogram of each case."""
-    together = map(_draw, conclusions(result))
+    together = map(_draw, [*winners(result), *conclusions(result)])
     return _page(result, [*_cases(result), "\n".join(sections.circumstances(result)), *together])
 
 
@@ -38,7 +43,7 @@ def _cases(result: Result) -> Iterator[str]:
 
 def _draw(section: Section) -> str:
     body = [columns(section.cells, section.headers)] if section.rows else []
-    return "\n".join([section.title, *body, *section.remarks])
+    return "\n".join(filter(None, [section.title, *body, *section.remarks]))
 
 
 def _page(result: Result, blocks: list[str]) -> str:

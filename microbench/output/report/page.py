@@ -10,8 +10,9 @@ from typing import Any
 
 from microbench.errors import InputError
 from microbench.output import sections
-from microbench.output.conclusions import conclusions
+from microbench.output.conclusions import conclusions, winners
 from microbench.output.plot import render
+from microbench.output.races import tables
 from microbench.result.files import check_writable, write_output
 from microbench.result.model import Case, Result
 
@@ -54,8 +55,8 @@ def _part(title: str, result: Result) -> dict[str, Any]:
         "title": title,
         "command": result.environment.get("command"),
         "date": result.environment.get("date"),
-        "conclusions": list(conclusions(result)),
-        "summary": sections.summary(result),
+        "winners": list(winners(result)),
+        "sections": [*conclusions(result), *tables(result)],
         "failures": sections.failures(result),
         "warnings": sections.warnings(result),
         "charts": [(name, _uri(render(figure, "png"))) for name, figure in overview(result)],

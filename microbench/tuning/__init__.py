@@ -1,0 +1,1 @@
+"""Choosing which configurations to try. Nothing here measures anything."""

@@ -57,6 +57,8 @@ class Pool:
         """The template of each round and kind of need."""
         self._ready: dict[tuple[int, Need], list[Worker]] = defaultdict(list)
         self._workers: dict[Worker, Template] = {}
+        self._spare: dict[object, list[Worker]] = defaultdict(list)
+        """By host and kind: workers that have opened a device, and run nothing of a user's."""
         self._aside: dict[object, list[Worker]] | None = None
 
     def __enter__(self) -> Self:
@@ -101,6 +103,8 @@ class Pool:
             self._uses_left[self._pending.popleft().kind] -= 1
         if need in self._hopeless:
             return self._hopeless[need]
+        if need.in_driver and (spare := self._spare[need.host, need.kind]):
+            return spare.pop()
         for attempt, asked in enumerate((need, need, replace(need, may_fork=False))):
             if not (ready := self._ready[self._round, asked]):
                 ahead = self._ahead(need) if expected and not attempt else ()
@@ -168,7 +172,13 @@ class Pool:
             for worker in self._workers:
                 stack.callback(worker.close)
                 worker.dismiss()
-            for collection in (self._templates, self._assigned, self._ready, self._workers):
+            for collection in (
+                self._templates,
+                self._assigned,
+                self._ready,
+                self._spare,
+                self._workers,
+            ):
                 collection.clear()
 
     def ask_template(self, need: Need, call: Call) -> Any:
@@ -183,13 +193,22 @@ class Pool:
         return answer
 
     def map(
-        self, need: Need, calls: Iterable[tuple[K, Call]], timeout: float, width: int
+        self,
+        need: Need,
+        calls: Iterable[tuple[K, Call]],
+        timeout: float,
+        width: int,
+        clean: bool = False,
     ) -> Iterator[tuple[K, Any]]:
-        """Spread untimed calls over `width` workers, and yield answers by key as they come."""
+        """Spread untimed calls over `width` workers, and yield answers by key as they come.
+
+        After `clean` calls, the workers are still fit to time work that is done in their driver.
+        """
         pending = list(calls)[::-1]
         purpose = need, frozenset(call.function for _, call in pending)
-        idle = self.take_back(purpose)
-        self._start([(self._round, need)] * (min(width, len(pending)) - len(idle)))
+        idle = self._spare.pop((need.host, need.kind), []) if clean else self.take_back(purpose)
+        extra = clean and not idle and width > 2  # To do the timing while the rest stay at hand.
+        self._start([(self._round, need)] * (min(width, len(pending)) - len(idle) + extra))
         busy: dict[Worker, K] = {}
         try:
             while pending or busy:
@@ -206,10 +225,13 @@ class Pool:
                     (idle.append if worker.usable else self.retire)(worker)
                     yield key, worker.answer
         finally:
-            for worker in idle:
-                self.set_aside(purpose, worker)
-            for worker in (*busy, *self._ready.pop((self._round, need), ())):
-                self.retire(worker)
+            for worker in (*idle, *busy, *self._ready.pop((self._round, need), ())):
+                if worker in busy or not worker.usable:
+                    self.retire(worker)
+                elif clean:
+                    self._spare[need.host, need.kind].append(worker)
+                else:
+                    self.set_aside(purpose, worker)
 
     def _ahead(self, now: Need) -> list[tuple[int, Need]]:
         """The next workers that are slow to start, to be started together with this one."""

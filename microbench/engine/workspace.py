@@ -89,12 +89,14 @@ class Workspace:
         calls: Iterable[tuple[K, Call]],
         timeout: float,
         width: int = 1,
+        clean: bool = False,
     ) -> Iterator[tuple[K, Any]]:
         """Make untimed calls in `width` workers that have imported a target and opened a device.
 
-        Each answer, or a Failure, comes with its call's key as soon as it is there.
+        Each answer, or a Failure, comes with its call's key as soon as it is there. Calls are
+        `clean` if they run nothing of a user's; their workers can then go on to time cases.
         """
-        return self.pool.map(Need(host, target), calls, timeout, width)
+        return self.pool.map(Need(host, target), calls, timeout, width, clean)
 
 
 def description_call(target: Target) -> Call:

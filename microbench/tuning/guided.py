@@ -1,5 +1,6 @@
 """The default strategy: try the points whose expected gain, under a model, is highest."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +9,7 @@ from microbench.tuning.model import Floats, Model
 from microbench.tuning.space import Point, Points, SearchSpace, as_tuples, distinct
 from microbench.tuning.strategies import Costs, at_random
 
-_AT_RANDOM_FIRST = 8
+_AT_RANDOM_FIRST = 5
 _MOST_MODELLED = 250
 """Fitting takes the cube of this. Past it, the model sees the best and a sample of the rest."""
 _STRANGERS, _LEADERS, _MOST_NEIGHBOURS = 2500, 6, 1500
@@ -17,6 +18,11 @@ _WORTH_GAINING = 0.2
 """In standard deviations. Counting smaller gains would keep a search on the first hill it met."""
 _RANKS = 0.3
 """The part that rank plays in a score, which tells slow points apart where one is far ahead."""
+_LEADS = np.linspace(-30, 10, 801)
+_LOG_GAINS = np.log(
+    [z * math.erfc(-z / 2**0.5) / 2 + math.exp(-z * z / 2) / math.tau**0.5 for z in _LEADS]
+)
+"""The expected gain over a bar of a standard normal score, by its mean's lead over that bar."""
 
 
 def guided(space: SearchSpace, tried: Costs, count: int, rng: np.random.Generator) -> list[Point]:
@@ -73,15 +79,12 @@ def _neighbours(space: SearchSpace, leaders: Points, rng: np.random.Generator) -
 
 def _promising(model: Model, candidates: Points, bar: float, count: int) -> Iterator[int]:
     """Indices of candidates, by their expected gain over a score."""
-    from scipy.special import ndtr
-
     known = model.covariance(candidates, model.points) @ model.whitening.T.astype(np.float32)
     leads, doubts = known @ model.parts - bar, 1 - np.square(known).sum(axis=1)
     taken = np.zeros(len(candidates), bool)
     for _ in range(min(count, len(candidates))):
         spread = np.sqrt(model.variance * doubts.clip(1e-9))
-        z = leads / spread
-        gains = spread * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
+        gains = np.log(spread) + np.interp(leads / spread, _LEADS, _LOG_GAINS)
         yield (best := int(np.where(taken, -np.inf, gains).argmax()))
         learnt = model.covariance(candidates, candidates[[best]])[:, 0] - known @ known[best]
         learnt /= np.sqrt(max(doubts[best], 0) + model.noise)

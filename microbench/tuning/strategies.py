@@ -13,8 +13,10 @@ Costs: TypeAlias = Mapping[Point, float]
 Strategy: TypeAlias = Callable[[SearchSpace, Costs, int, np.random.Generator], list[Point]]
 """Proposes up to so many points. It keeps no state, so a resumed search goes on where it was."""
 
-_BATCH = 8
+_BATCH = 10
 """Enough for builds to run in parallel. With more, too little is learnt between batches."""
+_FEWEST_BATCHES = 4
+"""A small budget is spent in smaller batches."""
 _GROWTH = 0.06
 """In a long search, a batch is this share of all before it, so the model is refitted less often."""
 
@@ -30,7 +32,8 @@ def next_batch(
     strategy: Strategy, space: SearchSpace, tried: Costs, most: int, seed: int
 ) -> list[Point]:
     """At most `most` new and allowed points from a strategy; none once it has no more."""
-    count = min(most, max(_BATCH, int(len(tried) * _GROWTH)))
+    usual = min(_BATCH, max(_BATCH // 2, (len(tried) + most) // _FEWEST_BATCHES))
+    count = min(most, max(usual, int(len(tried) * _GROWTH)))
     if count < 1:
         return []
     proposed = list(strategy(space, tried, count, np.random.default_rng([seed, len(tried)])))

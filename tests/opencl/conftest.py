@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import pytest
 
 from drivers import working_cpus
-from helpers import missing
+from helpers import QUICK, QUICKLY, cli, missing, write
+from kernels import AXPY
+from microbench import load, tune
 
 DRIVERS = {"pocl": "Portable Computing Language", "intel": "Intel(R) OpenCL"}
 
@@ -23,3 +27,23 @@ def cpu():
 def quick_cpu(cpu):
     """Intel's runtime where it is installed, for tests of many kernels: it builds them sooner."""
     return working_cpus()[-1].index
+
+
+@pytest.fixture
+def kernel(quick_cpu):
+    """Runs `microbench kernel` quickly, beside axpy.cl, and gives the result or the error."""
+    write("axpy.cl", AXPY)
+
+    def run(line, status=0, device=quick_cpu):
+        if "--resume" not in line:
+            Path("r.json").unlink(missing_ok=True)
+        done = cli(f"kernel {line} --device {device} {QUICKLY} --json r.json", status)
+        return done.stderr if status == 2 else load("r.json")
+
+    return run
+
+
+@pytest.fixture
+def tuned(quick_cpu):
+    """Runs `microbench.tune` quickly."""
+    return lambda files, device=quick_cpu, **more: tune(files, QUICK | {"device": device}, **more)

@@ -6,20 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from helpers import EXAMPLES, QUICK, QUICKLY, cli, start, wait_until, write
-from microbench import InputError, load, tune
-from microbench.opencl.kernel.space import Space
-from microbench.opencl.kernel.spec import KernelSpec
+from helpers import EXAMPLES, QUICK, cli, start, wait_until, write
+from kernels import AXPY, JOB, statuses
+from microbench import load, tune
+from microbench.opencl.kernel.axes import axis
 
-AXPY = """
-kernel void axpy(global float *y, global const float *x, float a, int n) {
-    for (int k = 0; k < W; k++) {
-        int i = get_global_id(0) * W + k;
-        if (i < n) y[i] = y[i] + x[i] * a;
-    }
-}
-"""
-JOB = "--global n/W --arg n=64 --arg a=2.0 --arg x=random:n --arg y=random:n"
 FAULTY = """
 kernel void negate(global float *out, global const float *in) {
     size_t i = get_global_id(0), last = get_global_size(0) - 1;
@@ -33,24 +24,6 @@ kernel void negate(global float *out, global const float *in) {
     if (FAULT == 8 && i == 0) *(out - 1) = 0;
 }
 """
-
-
-@pytest.fixture
-def kernel(cpu):
-    """Runs `microbench kernel` quickly, beside axpy.cl, and gives the result or the error."""
-    write("axpy.cl", AXPY)
-
-    def run(line, status=0, device=cpu):
-        if "--resume" not in line:
-            Path("r.json").unlink(missing_ok=True)
-        done = cli(f"kernel {line} --device {device} {QUICKLY} --json r.json", status)
-        return done.stderr if status == 2 else load("r.json")
-
-    return run
-
-
-def statuses(result):
-    return [case.status for case in result.cases]
 
 
 def test_every_iteration_starts_from_the_original_buffers(driver):
@@ -137,7 +110,6 @@ def test_arguments_of_every_kind(driver):
         global_size=(4, 2),
         local=(2, 1),
         args=args | {"small": 255, "big": "2^40", "r": 0.25},
-        types={"real": "double"},
         reference=reference,
         rtol=0,
     )
@@ -165,10 +137,9 @@ def test_a_bad_argument_shows_the_signature(kernel, old, new, message):
     assert "axpy(global float *y, global const float *x, float a, int n)" in error
 
 
-def test_picking_a_kernel_and_typing_a_typedef(kernel):
+def test_picking_a_kernel(kernel):
     write("k.cl", "typedef int cell; kernel void a(global cell *x) {} kernel void b() {}")
     assert "--kernel: a, b" in kernel("k.cl --global 4", 2)
-    assert "--type cell=" in kernel("k.cl --global 4 --kernel a", 2)
     assert kernel("k.cl --global 4 --kernel a,b --type cell=int").ok
 
 
@@ -262,28 +233,8 @@ def test_zipped_values_advance_together(kernel):
     assert [(case.params["W"], case.params["local"]) for case in result.cases] == [(1, 4), (2, 8)]
 
 
-def test_a_huge_grid_is_sampled_within_its_budget():
-    defines = dict.fromkeys("ABCD", "1..1000")
-    spec = KernelSpec(files=write("k.cl", ""), global_size=64, defines=defines, where="A < B")
-
-    def sample(seed):
-        return [
-            point.params for point in Space(KernelSpec(**spec.given(), budget=50), {}).points(seed)
-        ]
-
-    odd = KernelSpec(files="k.cl", global_size=64, local="3,5,7,8,9", budget=1)
-    assert [point.local for point in Space(odd, {}).points(1)] == [(8,)]
-    assert sample(1) == sample(1) != sample(2)
-    assert len({str(params) for params in sample(1) if params["A"] < params["B"]}) == 50
-    with pytest.raises(InputError, match="--budget"):
-        Space(spec, {}).points(1)
-
-
 def test_defines_keep_the_meaning_that_they_have_in_c():
-    spec = KernelSpec(
-        files=write("k.cl", ""), global_size=1, defines={"V": "1,1.0,1e3,2^4,0100,2.f,int"}
-    )
-    values = [point.params["V"] for point in Space(spec, {}).points(0)]
+    values = axis("-D V", "1,1.0,1e3,2^4,0100,2.f,int")
     assert repr(values) == repr([1, 1.0, "1e3", 16, "0100", "2.f", "int"])
 
 

@@ -43,7 +43,11 @@ class Builder:
         new = (each for each in dict.fromkeys(sources) if (host, each) not in self._done)
         calls = [(source, Call(function, (source,))) for source in new]
         timeout, width = max(self.timeout, _BUILD_SECONDS), self._width(len(calls))
-        answers = self.workspace.call_each(host, TARGET, calls, timeout, width) if calls else ()
+        answers = (
+            self.workspace.call_each(host, TARGET, calls, timeout, width, clean=True)
+            if calls
+            else ()
+        )
         for done, (source, built) in enumerate(answers, start=1):
             progress("Building", done / len(calls))
             self._done[host, source] = built

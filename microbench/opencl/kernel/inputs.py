@@ -17,7 +17,7 @@ from microbench.extension.commands import Workspace, split_file
 from microbench.opencl.kernel.files import GENERATED, GIVEN, DataFile
 from microbench.opencl.kernel.launch import Function
 from microbench.opencl.kernel.spec import KernelSpec, compiler_words, is_code
-from microbench.opencl.sources import Part, Text, hashes
+from microbench.opencl.sources import Part, Text, hashes, read_source
 
 _IN_PARAMS_OR_HASHED = ("files", "args", "expect", "reference", "check")
 
@@ -51,7 +51,8 @@ def programs(spec: KernelSpec) -> dict[str, tuple[Part, ...]]:
     if not found:
         raise InputError("Give at least one .cl file.")
     if spec.join:
-        return {list(found)[-1]: tuple(found.values())}
+        with_kernels = [name for name, part in found.items() if "kernel void" in read_source(part)]
+        return {(with_kernels or list(found))[-1]: tuple(found.values())}
     return {name: (part,) for name, part in found.items()}
 
 

@@ -138,7 +138,9 @@ class Launcher:
         """All that a program needs in order to build and launch it as it was measured."""
         source = launch.source
         own = [str(folder_of(part)) for part in source.parts if "include" in self.code(source)]
-        words = [f"-D{name}={value}" for name, value in source.defines]
+        # Drivers and bindings differ in how they take quotes and spaces in an option.
+        awkward = {n: v for n, v in source.defines if re.search(r"""[\s"'\\]""", f"{n}{v}")}
+        words = [f"-D{name}={value}" for name, value in source.defines if name not in awkward]
         words += [
             *(f"-I{each}" for each in dict.fromkeys([*own, *source.include])),
             *source.options,
@@ -152,7 +154,8 @@ class Launcher:
             "files": list(map(str, source.parts)),
             "job": {name: params[name] for name in job if name in params},
             "defines": dict(source.defines),
-            "build_options": " ".join(map(_quoted, words)),
+            "preamble": "".join(f"#define {name} {value}\n" for name, value in awkward.items()),
+            "build_options": " ".join(f'"{word}"' if " " in word else word for word in words),
             "launches": [
                 {
                     "kernel": stage.kernel,
@@ -196,11 +199,3 @@ def _pick(built: Built, wanted: str | None) -> str:
     if len(kernels) > 1:
         raise InputError(f"{file} has several kernels; pick with --kernel: {', '.join(kernels)}.")
     return next(iter(kernels))
-
-
-def _quoted(option: str) -> str:
-    """Drivers take a value with spaces in double quotes."""
-    name, sign, value = (
-        option.partition("=") if option.startswith("-D") else (option[:2], "", option[2:])
-    )
-    return f'{name}{sign}"{value}"' if " " in value else option

@@ -26,7 +26,8 @@ struct microbench_size {{
 struct microbench_winner {{
     const char *device; /* As CL_DEVICE_NAME gives it. */
     const char *name;
-    const char *file;
+    const char *files; /* The parts of the program, in order, with ; between them. */
+    const char *preamble; /* Goes before them: the defines that can't be options. */
     const char *build_options;
     double nanoseconds;
     unsigned size_count;
@@ -102,7 +103,8 @@ def _row(winner: dict[str, Any]) -> str:
         f"{_list(each['local_size'] or [0])}}}"
         for each in winner["launches"]
     ]
-    texts = winner["device"], winner["name"], winner["files"][-1], winner["build_options"]
+    texts = [winner["device"], winner["name"], ";".join(winner["files"])]
+    texts += [winner["preamble"], winner["build_options"]]
     fields = [
         *map(_string, texts),
         f"{winner['nanoseconds']:.1f}",

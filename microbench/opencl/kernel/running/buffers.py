@@ -200,16 +200,15 @@ def stray_words(data: BufferArgument, index: int) -> str:
 
 def _image(image: ImageFormat) -> cl.Image:
     order, channel = getattr(cl.channel_order, image.order), getattr(cl.channel_type, image.channel)
-    try:
-        return cl.create_image(
-            opened().context, cl.mem_flags.READ_WRITE, cl.ImageFormat(order, channel), image.shape
-        )
-    except cl.Error as error:
-        if error.code != cl.status_code.IMAGE_FORMAT_NOT_SUPPORTED:
-            raise
-        raise CaseSkipped(
-            f"the device has no images of {image.order} {image.channel}; see --type"
-        ) from None
+    context, flags, pixels = (
+        opened().context,
+        cl.mem_flags.READ_WRITE,
+        cl.ImageFormat(order, channel),
+    )
+    kind = getattr(cl.mem_object_type, f"IMAGE{len(image.shape)}D")
+    if pixels not in cl.get_supported_image_formats(context, flags, kind):
+        raise CaseSkipped(f"the device has no images of {image.order} {image.channel}; see --type")
+    return cl.create_image(context, flags, pixels, image.shape)
 
 
 @cache

@@ -134,6 +134,7 @@ def capture(launch: Launch, files: dict[str, str], chosen: bool, seed: int) -> C
 
     Buffers that a stage only leaves for a later one are left out, unless the user has `chosen`.
     """
+    enter_phase("setup")
     kernel = UserKernel()
     kernel.payload, work = launch, Work(kernel, Remarks())
     try:

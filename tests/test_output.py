@@ -175,7 +175,7 @@ def test_a_report_of_200_cases_has_every_row_and_a_heat_map():
     result.rankings = [Ranking("made-up", list(range(200)), [])]
     report(result, "report.html")
     page = Path("report.html").read_text()
-    assert all(f"<td>{case.name}</td>" in page for case in result.cases)
+    assert all(f"<td>{point['a']}</td><td>{point['b']}</td>" in page for point in grid)
     assert "p50 by parameter" in page
     assert len(page) < 4_000_000
 

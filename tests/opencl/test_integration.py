@@ -75,7 +75,7 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout(cpu):
         "kernel k.cl --global 9^9^9",
         "kernel k.cl --global 0",
         "kernel k.cl --global 1.5",
-        "kernel k.cl --global 64 -D A=1..9999 -D B=1..9999",
+        "kernel k.cl --global 64 -D A=1..9999 -D B=1..9999 --budget all",
     ],
 )
 def test_absurd_sizes_are_refused_under_a_cap(line):
@@ -99,5 +99,6 @@ def test_absurd_sizes_are_refused_under_a_cap(line):
     ],
 )
 def test_mistakes_in_a_suite(entry, message):
+    write("k.cl", "")
     with pytest.raises(InputError, match=message):
         run_suite(write("s.toml", f"[[benchmark]]\n{entry}"))

@@ -61,7 +61,7 @@ class Space:
             self.axes["global"] = axis("--global", spec.global_size)
         elif not all(call.size for call in self._calls):
             raise InputError(
-                "--global (in Python, global_size) is required: the number of work items."
+                "--global is required: the number of work items. In Python, global_size."
             )
         self._known = {*spec.defines, *self.scalars}
         self._shapes: dict[Value, tuple[str, ...]] = {}

@@ -169,7 +169,8 @@ def test_a_report_never_replaces_its_input(result):
     assert len(load("r.json").cases) == 3
 
 
-def test_a_report_of_200_cases_has_every_row_and_a_heat_map():
+def test_a_report_of_200_cases_has_every_row_and_a_heat_map(monkeypatch):
+    monkeypatch.setattr("microbench.output.report.page.MOST_DETAILED", 2)
     grid = [{"a": a, "b": b} for a in range(20) for b in range(10)]
     result = made_up(*(made_up_case(1000 + n, n, 6, 9, params=p) for n, p in enumerate(grid)))
     result.rankings = [Ranking("made-up", list(range(200)), [])]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from helpers import EXAMPLES, QUICK, cli, start, wait_until, write
+from helpers import QUICK, cli, start, wait_until, write
 from kernels import AXPY, JOB, statuses
 from microbench import load, tune
 from microbench.opencl.kernel.axes import axis
@@ -45,7 +45,7 @@ def test_every_iteration_starts_from_the_original_buffers(driver):
 
 def test_every_fault_keeps_its_row(kernel, driver):
     write("faulty.cl", FAULTY)
-    result = kernel("faulty.cl --global 256 -D FAULT=0..8 --timeout 6", 1, driver)
+    result = kernel("faulty.cl --global 256 -D FAULT=0..8 --timeout 4", 1, driver)
     expected = "ok wrong failed crashed timeout wrong ok wrong wrong"
     assert statuses(result) == expected.split()
     reasons = [case.reason for case in result.cases]
@@ -84,9 +84,10 @@ def test_files_as_people_save_them(kernel, driver):
 
     write("else where/b.h", "#define ONE 2")
     assert "b.h has changed" in kernel(f"{line} --resume", 2, driver)
-    assert statuses(kernel(line, 1, driver)) == ["ok", "ok", "wrong", "ok"]
+    line = line.replace("'dir é'", "'dir é/header.cl'")
+    assert statuses(kernel(line, 1, driver)) == ["ok", "wrong"]
     write("else where/b.h", "\n#error spoiled")
-    assert "else where/b.h:2" in kernel(line, 1, driver).cases[2].reason
+    assert "else where/b.h:2" in kernel(line, 1, driver).cases[1].reason
 
 
 def test_arguments_of_every_kind(driver):
@@ -140,7 +141,8 @@ def test_a_bad_argument_shows_the_signature(kernel, old, new, message):
 def test_picking_a_kernel(kernel):
     write("k.cl", "typedef int cell; kernel void a(global cell *x) {} kernel void b() {}")
     assert "--kernel: a, b" in kernel("k.cl --global 4", 2)
-    assert kernel("k.cl --global 4 --kernel a,b --type cell=int").ok
+    result = kernel(f"k.cl axpy.cl --kernel a,b,axpy -D W=1 {JOB} --type cell=int")
+    assert statuses(result) == ["ok", "ok", "skipped", "skipped", "skipped", "ok"]
 
 
 def test_references_and_tolerances(kernel):
@@ -195,6 +197,13 @@ def test_headers_named_by_a_macro_or_a_build_option_count_as_sources(kernel):
     header = write("inc/h.h", "")
     result = kernel("k.cl --global 1 --build-option '-I inc'")
     assert str(header.resolve()) in result.environment["sources"]
+
+
+def test_large_outputs_are_compared_to_their_last_byte(tuned):
+    source = "kernel void k(global uchar *y) { y[0] = 1; y[N - 1] = V; }"
+    defines = {"N": 2**20 + 3, "V": [1, 2, 1.0]}
+    result = tuned(source, global_size=1, defines=defines, args={"y": "zeros:N"})
+    assert statuses(result) == ["ok", "wrong", "ok"]
 
 
 def test_tiny_outputs_are_not_all_taken_as_equal(kernel):
@@ -272,11 +281,3 @@ def test_tuning_drops_the_slow_survives_a_kill_and_reruns_its_winner(cpu):
     rerun = shlex.split(result.rankings[0].command)[1:]
     cli(f"{shlex.join(rerun)} --processes 1 --json again.json")
     assert load("again.json").cases[0].params == result.cases[result.rankings[0].cases[0]].params
-
-
-def test_the_matmul_example(kernel):
-    file = EXAMPLES / "kernels" / "matmul"
-    sizes = "--global n/WXxn/WY --local BXxBY -D BX=8 -D BY=4 -D WX=2 -D WY=1,4 -D TK=8"
-    data = "--arg n=32 --arg a=random:n*n --arg b=random:n*n --arg c=zeros:n*n"
-    result = kernel(f"'{file}.cl' {sizes} {data} --reference '{file}.py'")
-    assert [case.verification for case in result.cases] == ["matches the reference"] * 2

@@ -18,6 +18,8 @@ from microbench.opencl.kernel.running import arrays
 
 GUARD = 16_384
 """Bytes on each side. It is a multiple of every device's alignment for sub-buffers."""
+_WORTH_A_KERNEL = 2**20
+"""Bytes. Smaller buffers are compared on the host, sooner than a kernel for that could be built."""
 
 
 class Memory:
@@ -111,6 +113,8 @@ class GuardedBuffer(Memory):
         return None
 
     def _differs(self, queue: cl.CommandQueue, other: cl.Buffer) -> bool:
+        if self.data.bytes < _WORTH_A_KERNEL:
+            return self.read(queue).tobytes() != download(queue, other, self.data).tobytes()
         (kernel, flag), answer, size = _comparer(), np.zeros(1, np.int32), self.data.bytes
         cl.enqueue_copy(queue, flag, answer)
         kernel.set_args(self.inner, other, np.uint64(size), flag)

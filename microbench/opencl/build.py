@@ -28,6 +28,15 @@ _MOST_RECENT = 64
 _recent: dict[Path, cl.Program] = {}
 
 
+class BuildFailed(CaseFailed):
+    """The compiler refused a program."""
+
+    def __init__(self, message: str, appendix_lines: set[int]) -> None:
+        super().__init__(message)
+        self.appendix_lines = appendix_lines
+        """The numbers of the appendix's lines that have errors."""
+
+
 @dataclass(frozen=True)
 class Build:
     """All that decides what a program is."""
@@ -98,7 +107,12 @@ class Build:
             # NVIDIA's compiler refuses what other drivers refuse only at launch.
             if used := re.search(r"too much shared data \((0x\w+) bytes", str(error)):
                 check_local_memory(opened().device, int(used[1], 16))
-            raise CaseFailed(self._explain(str(error))) from None
+            last = re.escape(_PART.format(len(self.parts)))
+            errors = (line for line in self._located(str(error)).splitlines() if "error" in line)
+            lines = {
+                int(found[1]) for line in errors if (found := re.search(rf"{last}:(\d+)", line))
+            }
+            raise BuildFailed(self._explain(str(error)), lines) from None
         if self.keep_binary:
             self._keep(program)
         return program

@@ -206,7 +206,8 @@ def circumstances(result: Result) -> list[str]:
     )
     if any(case.rates[name].value > _ABOVE_CEILING * case.ceilings[name] for case, name in rates):
         lines.append(
-            "A rate above its ceiling comes from a cache, or from work that is overstated."
+            "A rate is above its ceiling: data may stay in cache, the work may be overstated, or "
+            "the kernel may suit this device better than the ceiling's own does."
         )
     measured = [case for case in result.cases if case.measured]
     if runs := max((len(case.earlier) for case in measured), default=0):

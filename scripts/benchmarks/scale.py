@@ -65,7 +65,8 @@ with scratch() as folder:
     row(f"kernel SCALE {job} --no-verify --processes 1 --iterations 1 --warmup 0", (1, 100, 1000))
     plan = (
         "from microbench.engine.workspace import *; from microbench.opencl.kernel.spec import *; "
-        "w = open_workspace(); KernelSpec(files='SCALE', global_size='n/W', local='1..100', "
+        "w = open_workspace(); KernelSpec(files='SCALE', budget='all', "
+        "global_size='n/W', local='1..100', "
         "defines=dict(W='1..{N}'), args=dict(n='1e6'), pad=True).job(Options()).plan(w.__enter__())"
     )
     row(f"'plan 100 × N kernel cases'; {plan}", (1, 10, 100))

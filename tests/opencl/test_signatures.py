@@ -10,7 +10,7 @@ from helpers import write
 from kernels import reasons, statuses
 from microbench import InputError
 from microbench.opencl.kernel.casting import as_elements
-from microbench.opencl.kernel.elements import built_in
+from microbench.opencl.kernel.elements import Element, built_in
 from microbench.opencl.kernel.files import DataFile
 
 TYPED = """
@@ -88,6 +88,45 @@ def test_structs_by_pointer_and_by_value(tuned, driver):
         STRUCTS, args={"bodies": "random:5", "how": "(1, 2)"}, reference=reference, **job
     )
     assert statuses(random) == ["ok"], reasons(random)
+
+
+def test_only_live_fields_count_and_enums_and_bools_are_numbers(tuned, driver):
+    source = """
+        typedef enum { OFF, ON } mode;
+        typedef sampler_t how;
+        #define MORE long unseen;
+        #if !WIDE
+        typedef struct { float x; } item;
+        #else
+        typedef struct { float x; bool on;
+        #ifdef NEVER
+            int tag;
+        #endif
+            mode m[2]; } item;
+        #endif
+        typedef struct { long seen; MORE } partly;
+        kernel void k(global item *p, global partly *q, mode m) { q->seen = m; }
+        kernel void other(how sampler) {}
+    """
+
+    def check(p, q, WIDE):
+        assert q.tobytes()[0] == 1
+        assert (q.dtype.names, q.itemsize) == (None, 16)
+        assert p.dtype.names == (("x", "on", "m") if WIDE else ("x",))
+        return not WIDE or (0 < p["on"].sum() < 64 and p["m"].dtype.kind == "i")
+
+    job = {"kernel": "k", "global_size": 1, "args": {"p": "random:64", "q": "zeros:1", "m": 1}}
+    result = tuned(source, driver, defines={"WIDE": [0, 1]}, check=check, **job)
+    assert statuses(result) == ["ok", "ok"], reasons(result)
+
+
+def test_fields_are_matched_by_name_whatever_their_case():
+    given = np.array([(1, 2)], [("Y", "f4"), ("X", "f4")])
+    struct = Element(np.dtype([("x", "f4"), ("y", "f4")]))
+    for element in (struct, built_in("float2")):
+        assert (
+            as_elements(given, element, lossy=False).tobytes() == np.array([2, 1], "f4").tobytes()
+        )
 
 
 def test_a_wrong_field_is_named_and_unknown_fields_still_have_a_size(tuned):
@@ -178,7 +217,13 @@ def test_files_are_told_from_arithmetic_and_are_not_misread():
         assert DataFile.of(text) is None, text
     write("table.csv", "1,2,3,4\n")
     write("cut.bin", "12345")
-    for name, message in {"table.csv": "say of which type", "cut.bin": "5 bytes"}.items():
+    np.savetxt("text.dat", np.ones(4))
+    causes = {
+        "table.csv": "say of which type",
+        "cut.bin": "5 bytes",
+        "text.dat": "seems to hold text",
+    }
+    for name, message in causes.items():
         with pytest.raises(InputError, match=message):
             DataFile.of(name).read("x", built_in("float"))
 
@@ -195,9 +240,10 @@ def test_several_files_as_one_program_and_a_define_with_spaces(kernel, driver):
 
 def test_defines_with_no_effect_name_no_winner(kernel, driver):
     top = "#define OWN 4\n#ifndef V\n#define V 0\n#endif\n"
-    write("k.cl", top + "kernel void k(global int *y) { *y = OWN + 0 * V; }")
-    line = "k.cl --global 1 --arg y=zeros:1 -D UNROL=1,8"
-    result = kernel(f"{line} -D OWN=1 -D V=1", 0, driver)
+    other = "kernel void other(global int *y) { *y = UNROL; }"
+    write("k.cl", top + "kernel void k(global int *y) { *y = OWN + 0 * V; }" + other)
+    line = "k.cl --kernel k --global 1 --arg y=zeros:1 -D UNROL=1,8"
+    result = kernel(f"{line} -D OWN=1,4 -D V=1", 0, driver)
     said = " ".join(result.cases[0].warnings)
     assert "UNROL has no effect: the source never uses it" in said
     assert "OWN has no effect: the source defines it again" in said

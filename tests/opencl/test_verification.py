@@ -31,8 +31,10 @@ def test_a_check_sees_outputs_and_defines_so_partial_sums_are_ranked(tuned):
     result = tuned(SUMS, defines={"ITEMS": [8, 16], "SHORT": [0, 1]}, check=check, **job)
     assert statuses(result) == ["ok", "wrong", "ok", "wrong"]
     assert [sorted(ranking.cases) for ranking in result.rankings] == [[0, 2]]
-    with pytest.raises(InputError, match="must return True or False"):
-        tuned(SUMS, defines={"ITEMS": 8, "SHORT": 0}, check=lambda partial: partial.sum(), **job)
+    careless = {"True or False": lambda partial: partial.sum(), "nonsense": lambda partial: None}
+    for message, function in careless.items():
+        with pytest.raises(InputError, match=message):
+            tuned(SUMS, defines={"ITEMS": 8, "SHORT": 0}, check=function, **job)
 
 
 def test_a_pipeline_is_timed_by_stage_and_ranked_against_one_kernel(tuned, driver):
@@ -67,7 +69,7 @@ def test_a_reference_kernel_may_have_other_names(tuned):
     named = tuned(source, reference=other, reference_kernel="r(x, 0, out=y)", **job)
     assert statuses(named) == ["ok", "wrong"]
     with pytest.raises(InputError, match="--reference-kernel"):
-        tuned(source, reference=other, **job)
+        tuned(source, reference=right.format(f"{given}, {out}"), **job)
 
 
 @pytest.mark.parametrize(
@@ -90,6 +92,8 @@ READS = [
     "y[i] = x[i - 1] > 0.99f",
     "y[i] = x[i * 40000]",
     "y[i] += x[i] + 1e-9f * y[i + 64]",
+    "y[i] = x[i] + (x[i + 64] - x[i + 65])",
+    "y[i] = x[i] + 0 * x[i + 64]",
     "if (x[i + 1] == 12345) y[i] = 0",
 ]
 
@@ -127,7 +131,7 @@ def test_only_the_plainest_indexing_is_taken_on_trust(body, safe):
 
 def test_a_define_that_may_be_pasted_together_is_not_called_unused():
     code = "#define CAT(a, b) a##b\nint x = CAT(TILE_, X) + PLAIN;"
-    assert unused(["TILE_X", "TILE_Y", "PLAIN"], code) == ["TILE_Y"]
+    assert unused(("TILE_X", "TILE_Y", "PLAIN"), code) == ["TILE_Y"]
 
 
 def test_an_expected_array_may_be_wider_than_its_buffer(tuned):

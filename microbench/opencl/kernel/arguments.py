@@ -9,7 +9,13 @@ import numpy as np
 
 from microbench import InputError
 from microbench.opencl.kernel import images, reading, values
-from microbench.opencl.kernel.casting import Converted, Converter, as_elements
+from microbench.opencl.kernel.casting import (
+    Converted,
+    Converter,
+    as_elements,
+    doubt_about,
+    normalised,
+)
 from microbench.opencl.kernel.elements import Element, built_in, is_opaque, leaves
 from microbench.opencl.kernel.expressions import sides
 from microbench.opencl.kernel.files import DataFile
@@ -59,8 +65,8 @@ class Binder:
     """What `len` was taken to be, for those that it was asked of."""
     typed: set[str] = field(default_factory=set)
     """The names in --type that have been needed."""
-    reordered: set[str] = field(default_factory=set)
-    """The arguments that were given in Fortran order."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """By argument: how its data was read, where the user may have meant something else."""
     _images: dict[object, BufferArgument] = field(default_factory=dict)
 
     def bind(self, slot: Slot, earlier: Mapping[str, BufferArgument]) -> Argument:
@@ -186,7 +192,7 @@ class Binder:
         element, sizes = self.element(slot), slot.sizes
         doubted = math.prod(sizes.size) != sizes.items or not self._stays_within(slot)
         doubted |= element != (slot.parameter.element or element)
-        if element.dtype.kind == "V" and (doubted or is_opaque(element.dtype)):
+        if element.dtype.kind in "Vb" and (doubted or is_opaque(element.dtype)):
             raise InputError(
                 f"{slot.given} needs a length: add --arg {slot.given}={_FORMS['global']}."
             )
@@ -219,7 +225,8 @@ class Binder:
             array = file.read(name, pixels.declared if file.is_picture else None)
             element = pixels.element(array)
             image = pixels.format(array.shape[: pixels.dimensions][::-1], element)
-            self.reordered |= {name} if np.isfortran(array) else set()
+            self.doubts[name] = doubt_about(array, element)
+            array = normalised(array, element.dtype) if file.is_picture else array
             try:
                 array = as_elements(
                     pixels.arranged(array, element), element, name in self.space.spec.cast
@@ -232,7 +239,7 @@ class Binder:
 
     def _converted(self, file: DataFile, name: str, element: Element) -> Converted:
         found = self.converter.convert(file, name, element, name in self.space.spec.cast)
-        self.reordered |= {name} if found.reordered else set()
+        self.doubts[name] = found.doubt
         return found
 
     def _buffer(
@@ -267,7 +274,9 @@ class Binder:
             )
         for dtype in {leaf.dtype for _, leaf in leaves(np.zeros(1, element.dtype))}:
             last = [span[-1] - (origin == "random" and dtype.kind != "f")] if span else []
-            if dtype.kind != "V" and not all(values.fits(end, dtype) for end in span[:1] + last):
+            if dtype.kind not in "Vb" and not all(
+                values.fits(end, dtype) for end in span[:1] + last
+            ):
                 raise InputError(f"The range in {text} does not fit {dtype}.")
         return origin, tuple(end if isinstance(end, int) else float(end) for end in span)
 

@@ -20,8 +20,8 @@ class Converted:
 
     path: str
     size: int
-    reordered: bool
-    """The user's array was in Fortran order."""
+    doubt: str
+    """As `doubt_about` gives it."""
 
 
 @dataclass
@@ -41,13 +41,33 @@ class Converter:
                 raise InputError(f"{file.title(name)} {error}".replace("{name}", name)) from None
             usable = file.path.suffix.lower() == ".npy" and done is array
             path = str(file.path.resolve()) if usable else self.save(done)
-            self._done[key] = Converted(path, done.size, np.isfortran(array))
+            self._done[key] = Converted(path, done.size, doubt_about(array, element))
         return self._done[key]
 
     def save(self, array: NDArray[Any]) -> str:
         """A new file that holds an array."""
         np.save(path := str(self.scratch / f"{uuid4().hex}.npy"), array)
         return path
+
+
+def doubt_about(array: NDArray[Any], element: Element) -> str:
+    """How an array is read, if its owner may have meant something else."""
+    if np.isfortran(array):
+        return (
+            "came in Fortran order, and was reordered: the kernel gets it row by row. If it "
+            "expects columns, give the transpose."
+        )
+    if element.lanes == 3 and array.ndim == 1 and not (array.size % 3 or array.dtype.names):
+        return (
+            f"is flat, so each {element} was taken to fill four values. If three, give rows of 3."
+        )
+    return ""
+
+
+def normalised(pixels: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A picture for an image of some type. Floats run from 0 to 1, as read_imagef has them."""
+    scaled = dtype.kind == "f" and pixels.dtype.kind == "u"
+    return (pixels / np.iinfo(pixels.dtype).max).astype(dtype) if scaled else pixels
 
 
 def as_elements(array: NDArray[Any], element: Element, lossy: bool) -> NDArray[Any]:
@@ -71,8 +91,10 @@ def _cast(array: NDArray[Any], dtype: np.dtype[Any], lossy: bool) -> NDArray[Any
         array = np.stack([array.real, array.imag], axis=-1)
     if dtype.kind == "V":
         return _structs(array, dtype, lossy)
-    if array.dtype.names:
-        array = recfunctions.structured_to_unstructured(array)
+    if names := list(array.dtype.names or ()):
+        if {name.lower() for name in names} <= {*"xyzw"}:
+            names.sort(key=lambda name: "xyzw".index(name.lower()))
+        array = recfunctions.structured_to_unstructured(array[names])
     if array.dtype.kind not in "biuf":
         raise InputError(f"holds {array.dtype}, which is not numbers.")
     with np.errstate(all="ignore"):
@@ -94,6 +116,8 @@ def _cast(array: NDArray[Any], dtype: np.dtype[Any], lossy: bool) -> NDArray[Any
 def _structs(array: NDArray[Any], dtype: np.dtype[Any], lossy: bool) -> NDArray[Any]:
     """Fields are matched by name, or in order where no name is the same."""
     ours, theirs = dtype.names or (), array.dtype.names or ()
+    if is_opaque(dtype) and array.itemsize == dtype.itemsize:
+        return array.view(dtype)
     if is_opaque(dtype) or is_opaque(array.dtype):
         row = array.itemsize * (
             1 if array.dtype.kind == "V" else array.shape[-1:][0] if array.ndim else 1
@@ -105,10 +129,12 @@ def _structs(array: NDArray[Any], dtype: np.dtype[Any], lossy: bool) -> NDArray[
         return np.ascontiguousarray(array).reshape(-1).view(np.uint8).view(dtype)
     if not theirs:
         return _from_columns(array, dtype, lossy)
-    if not {*ours} <= {*theirs} and ({*ours} & {*theirs} or len(ours) != len(theirs)):
+    alike = {name.lower(): name for name in theirs}
+    named = [name if name in theirs else alike.get(name.lower(), "") for name in ours]
+    if not all(named) and (any(named) or len(ours) != len(theirs)):
         raise InputError(f"has the fields {', '.join(theirs)}, but {{name}} has {', '.join(ours)}.")
     done = np.zeros(array.shape, dtype)
-    for name, other in zip(ours, ours if ours[0] in theirs else theirs, strict=True):
+    for name, other in zip(ours, named if all(named) else theirs, strict=True):
         values, place = _cast(array[other], dtype[name].base, lossy), done[name]
         if values.shape[:-1] == place.shape[:-1] and {*values.shape[-1:], *place.shape[-1:]} == {
             3,

@@ -36,7 +36,7 @@ class Element:
     def __str__(self) -> str:
         if self.dtype.kind == "V":
             return f"a struct of {self.bytes:,} bytes"
-        name = next(name for name, code in SCALARS.items() if self.dtype == code)
+        name = next((name for name, code in SCALARS.items() if self.dtype == code), "bool")
         return name + str(self.lanes) * (self.lanes > 1)
 
 

@@ -27,7 +27,16 @@ _TOKEN = re.compile(
 )
 _FROM_C = {"&&": " and ", "||": " or ", "!": " not ", "^": "**"}
 _FUNCTIONS = {"min": min, "max": max, "abs": abs, "ceil": math.ceil, "floor": math.floor}
-_SYNTAX = (ast.Constant, ast.Name, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.Call)
+_SYNTAX = (
+    ast.Constant,
+    ast.Name,
+    ast.BinOp,
+    ast.UnaryOp,
+    ast.BoolOp,
+    ast.Compare,
+    ast.Call,
+    ast.IfExp,
+)
 
 
 def _bounded(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Number]:

@@ -18,6 +18,7 @@ _FILE = re.compile(r"(.*\.[A-Za-z]\w*|.*/.*?)(?::([\w./ -]+))?", re.DOTALL)
 _NUMBER_AT_END = re.compile(r"(^|[^\w.])\d+\.([eE]\d+)?f?$")
 _PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
 _RAW = (".bin", ".raw", ".dat", ".data", "")
+_NOT_RAW, _LOOK = re.compile(rb"\x93NUMPY|(?=.*\d[\s,;])[\s -~]{16,}\Z", re.DOTALL), 512
 GIVEN = "given-"
 """Starts the name of a file that holds an array from Python."""
 
@@ -67,6 +68,12 @@ class DataFile:
                 f"{self} is not .npy, .npz or a picture. If it holds raw values, say of which "
                 f"type, as in {self}:float."
             )
+        with self.path.open("rb") as file:
+            if not self.detail and _NOT_RAW.match(file.read(_LOOK)):
+                raise InputError(
+                    f"{self} seems to hold text or a .npy array, and not raw values. Save it as "
+                    f".npy, or if it is raw, write {self}:TYPE."
+                )
         if (size := self.path.stat().st_size) % element.bytes or not size:
             raise InputError(f"{self} has {size:,} bytes: not a whole number of {element}.")
         return np.memmap(self.path, element.dtype, "r")

@@ -86,8 +86,8 @@ def as_text(given: Mapping[str, Any], workspace: Workspace) -> dict[str, str]:
     texts = {}
     for name, value in given.items():
         if isinstance(value, np.ndarray | np.void):
-            if value.dtype.hasobject:
-                raise InputError(f"The array for {name} holds Python objects, and not numbers.")
+            if value.dtype.hasobject or hasattr(value, "mask"):
+                raise InputError(f"The array for {name} must hold only numbers, with no mask.")
             texts[name] = str(workspace.scratch / f"{GIVEN}{uuid4().hex}.npy")
             np.save(texts[name], value)
             continue

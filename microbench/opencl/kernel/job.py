@@ -21,12 +21,13 @@ from microbench.extension.commands import (
     live,
     numbers,
 )
-from microbench.opencl.kernel import inputs, lengths, notices, reading
+from microbench.opencl.kernel import inputs, lengths, reading
 from microbench.opencl.kernel.arguments import Binder
 from microbench.opencl.kernel.building import TARGET, Builder
 from microbench.opencl.kernel.casting import Converter
 from microbench.opencl.kernel.launch import Built, Launch, Source
 from microbench.opencl.kernel.launches import Launcher, NoSuchKernel
+from microbench.opencl.kernel.notices import Notices
 from microbench.opencl.kernel.references import reference_launch
 from microbench.opencl.kernel.space import Space
 from microbench.opencl.kernel.spec import KernelSpec
@@ -58,6 +59,7 @@ class KernelJob(Job):
         self._launcher = Launcher(
             Binder(space, buffers, converter, measurer.lengths), self._programs
         )
+        self._notices = Notices(self._launcher)
         self._expect = inputs.as_text(self._spec.expect, workspace)
         expected = {f"expect {name}": file for name, file in self._expect.items()}
         defined = (value for name in self._spec.defines for value in space.axes[name])
@@ -76,7 +78,7 @@ class KernelJob(Job):
         return self._case(host_of(params, self._hosts), params)
 
     def prepare(self, session: Session, plans: list[PlannedCase]) -> None:
-        waiting = [plan for plan in plans if plan.case.status == "ok" and not plan.case.stopped]
+        waiting = [plan for plan in plans if plan.case.status == "ok"]
         first = not any(plan.payload for plan in self._params)
         hosts = dict.fromkeys(plan.host for plan in waiting)
         for host in hosts:
@@ -103,9 +105,10 @@ class KernelJob(Job):
             self._verifier = Verifier(
                 self._spec, self._launcher.binder.converter, self._expect, reference, shared
             )
-        self._verifier.establish(session, live(waiting))
+        self._verifier.establish(session, [plan for plan in waiting if plan.case.status == "ok"])
 
     def finish(self, plans: list[PlannedCase]) -> None:
+        self._notices.finish()
         if self._verifier:
             self._verifier.finish()
         for plan in plans:
@@ -169,13 +172,13 @@ class KernelJob(Job):
             return Failure("failed", str(error))
         case.units = dict.fromkeys(launch.stage_names, "ns") if len(launch.stages) > 1 else {}
         case.recipe = self._launcher.recipe(launch, params, plan.host)
-        notices.add(plan, built, self._launcher)
+        self._notices.add(plan, built)
         return None
 
     def _is_elsewhere(self, params: Mapping[str, Value]) -> bool:
         others = (parts for name, parts in self._programs.items() if name != params["file"])
         codes = (self._launcher.code(self._launcher.source(params, parts)) for parts in others)
-        wanted = [call.kernel or "" for call in self._space.calls(params)]
+        wanted = tuple(call.kernel or "" for call in self._space.calls(params))
         return any(not reading.unused(wanted, code) for code in codes)
 
     def _reference(self, session: Session, plan: PlannedCase) -> Launch:

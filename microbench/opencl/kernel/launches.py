@@ -161,9 +161,9 @@ class Launcher:
                     "kernel": stage.kernel,
                     "global_size": list(stage.size),
                     "local_size": stage.local and list(stage.local),
-                    "local_bytes": {
-                        a.name: a.bytes for a in stage.arguments if isinstance(a, LocalArgument)
-                    },
+                    "local_bytes": [
+                        a.bytes for a in stage.arguments if isinstance(a, LocalArgument)
+                    ],
                 }
                 for stage in launch.stages
             ],

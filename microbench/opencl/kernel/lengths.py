@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from microbench.extension.commands import Failure, SearchSpace
 from microbench.opencl.kernel.arguments import Binder, Slot
 from microbench.opencl.kernel.building import TARGET, Builder
 from microbench.opencl.kernel.casting import Converter
+from microbench.opencl.kernel.expressions import sides
 from microbench.opencl.kernel.files import DataFile
 from microbench.opencl.kernel.launches import Launcher
-from microbench.opencl.kernel.space import Space
+from microbench.opencl.kernel.space import LOCAL_NAMES, Space
 from microbench.opencl.kernel.spec import KernelSpec
 from microbench.opencl.sources import Part
 
+T = TypeVar("T")
 _MEASURE = re.compile(r"(len|width|height|depth)\(\s*(\w+)\s*\)")
 _WITH_EXPRESSIONS = (
     *("global_size", "local", "defines", "args", "where", "kernel", "bytes", "operations"),
@@ -71,10 +73,12 @@ class Measurer:
             )
         if file := DataFile.of(text := self.buffers[name]):
             return str(self._of_file(function, name, file))
-        if function != "len" or text.startswith("sampler"):
-            raise InputError(f"{function}({name}) needs a file or an array.")
-        length = self._replaced(text.split(":")[1], {*inside, name})
-        return length if length.isdecimal() else f"({length})"
+        if text.startswith("sampler"):
+            raise InputError(f"{name} is a sampler, and has no {function}.")
+        names = {*self.spec.defines, *self.spec.args, *LOCAL_NAMES}
+        shape = sides(self._replaced(text.split(":")[1], {*inside, name}), names)[::-1]
+        parts = shape if function == "len" else [_side(function, name, shape)]
+        return parts[0] if len(parts) == 1 and parts[0].isdecimal() else f"(({')*('.join(parts)}))"
 
     def _of_file(self, function: str, name: str, file: DataFile) -> int:
         slot, binder = self._slot(name), self._launcher.binder
@@ -93,11 +97,7 @@ class Measurer:
                 and array.shape[-1] in (element.lanes, element.stored)
             )
             shape = array.shape[:2] if file.is_picture else array.shape[: array.ndim - lanes]
-        if function == "len":
-            return math.prod(shape)
-        if (place := _SIDES.index(function)) >= len(shape):
-            raise InputError(f"{name} has no {function}: its shape is {shape}.")
-        return int(shape[-1 - place])
+        return int(math.prod(shape) if function == "len" else _side(function, name, shape))
 
     @cached_property
     def _launcher(self) -> Launcher:
@@ -121,3 +121,10 @@ class Measurer:
                     if slot.given == name:
                         return slot
         raise InputError(f"The length of {name} depends on its type, which is not known: {reason}")
+
+
+def _side(function: str, name: str, shape: tuple[T, ...]) -> T:
+    """Of a shape that has its width last."""
+    if (place := _SIDES.index(function)) >= len(shape):
+        raise InputError(f"{name} has no {function}: its shape is {shape}.")
+    return shape[-1 - place]

@@ -1,7 +1,6 @@
 """What the text of a program shows for certain. Each function takes code without comments."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 
 _WORD = re.compile(r"\w+")
@@ -41,7 +40,23 @@ def macros_in(code: str) -> str:
     return "\n".join(re.findall(r"#\s*define.*", code))
 
 
-def unused(names: Iterable[str], code: str) -> list[str]:
+@lru_cache(maxsize=64)
+def without(kernels: frozenset[str], code: str) -> str:
+    """Code less plain `#if 0` blocks, and less the bodies of these kernels if none is called."""
+    code = re.sub(r"(?m)^\s*#\s*if\s+0\s*$[^#]*(?=#\s*(?:else|elif|endif))", "", code)
+    for kernel in kernels:
+        body = body_of(kernel, code)
+        if (
+            len(re.findall(rf"\b{kernel}\s*\(", code)) == 1
+            and body != code
+            and "define" not in body
+        ):
+            code = code.replace(f"{{{body}}}", "{}") if code.count(f"{{{body}}}") == 1 else code
+    return code
+
+
+@lru_cache(maxsize=64)
+def unused(names: tuple[str, ...], code: str) -> list[str]:
     """The names that code neither holds nor could paste together."""
     words, pastes = set(_WORD.findall(code)), "##" in code
 

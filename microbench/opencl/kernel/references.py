@@ -70,7 +70,10 @@ def _by_position(
     """A parameter whose name the job lacks gets what the case's kernel has in the same place."""
     given = call.given_to(parameters)
     foreign = [at for at, p in enumerate(parameters) if given[at] == p.name and p.name not in known]
-    if len(parameters) == len(slots) and not any(slots[at].given in given for at in foreign):
+    pairs = [(parameters[at], slots[at]) for at in foreign if len(parameters) == len(slots)]
+    # Pointers that are `const` in the one but not the other, both ways round, have been swapped.
+    swapped = len({p.const for p, s in pairs if p.space and p.const != s.parameter.const}) > 1
+    if pairs and not (swapped or any(slot.given in given for _, slot in pairs)):
         for at in foreign:
             given[at] = slots[at].given
     for text, parameter in zip(given, parameters, strict=True):

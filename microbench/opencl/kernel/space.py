@@ -16,8 +16,8 @@ from microbench.opencl.kernel.files import GENERATED
 from microbench.opencl.kernel.spec import KernelSpec
 
 Scope = dict[str, Number | str]
-_LOCAL_NAMES = ("local", "local_x", "local_y", "local_z")
-_RESERVED = ("file", "kernel", "global", "device", *_LOCAL_NAMES)
+LOCAL_NAMES = ("local", "local_x", "local_y", "local_z")
+_RESERVED = ("file", "kernel", "global", "device", *LOCAL_NAMES)
 _LOCAL_NAME = re.compile(r"(?:\b|(?<=x))local(?:_[xyz])?(?:\b(?!:)|x)")  # An x may join two sides.
 _AUTO = {
     1: "8,16,32,64,128,256,512,1024",
@@ -96,7 +96,7 @@ class Space:
     def shape(self, value: Value) -> tuple[str, ...]:
         """The expressions in a global or local size."""
         if value not in self._shapes:
-            self._shapes[value] = sides(str(value), self._known | {*_LOCAL_NAMES})
+            self._shapes[value] = sides(str(value), self._known | {*LOCAL_NAMES})
         return self._shapes[value]
 
     def used_names(self) -> set[str]:
@@ -171,7 +171,7 @@ class Space:
     ) -> Constraint:
         """A test of some names, and of all those that their values depend on."""
         needed = set(names)
-        if needed & {*_LOCAL_NAMES}:
+        if needed & {*LOCAL_NAMES}:
             shapes = (self.shape(v) for v in self.axes.get("local", ()) if v != DRIVER)
             needed |= {"local", *(n for shape in shapes for side in shape for n in names_in(side))}
         for name in reversed(self.scalars):  # Each may name those before it.
@@ -187,7 +187,7 @@ class Space:
         return Constraint(needed, holds)
 
     def _holds(self, text: str, params: Mapping[str, Value]) -> bool:
-        local = params.get("local", DRIVER) if names_in(text) & {*_LOCAL_NAMES} else DRIVER
+        local = params.get("local", DRIVER) if names_in(text) & {*LOCAL_NAMES} else DRIVER
         return bool(self.evaluate.value(text, self._scope(params, local)[0]))
 
     def _scope(self, params: Mapping[str, Value], group: Value) -> tuple[Scope, list[Number]]:
@@ -198,7 +198,7 @@ class Space:
                 scope[name] = self.evaluate.number(text, scope)
         shape = () if group == DRIVER else self.shape(group)
         local = [self.evaluate.size(side, scope) for side in shape]
-        scope |= zip(_LOCAL_NAMES, (math.prod(local), *local, 1, 1, 1), strict=False)
+        scope |= zip(LOCAL_NAMES, (math.prod(local), *local, 1, 1, 1), strict=False)
         return scope, local
 
     def _problem(

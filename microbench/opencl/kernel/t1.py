@@ -91,6 +91,8 @@ def spec_of(given: KernelSpec) -> KernelSpec:
         keywords = _keywords(job, path)
     except (OSError, ValueError, msgspec.DecodeError) as error:
         raise InputError(f"{path}, read as a T1 job: {error}") from None
+    if not given.verify or given.given().keys() & {"reference", "reference_kernel", "check"}:
+        del keywords["expect"]
     for name, value in given.given().items():
         if name in ("defines", "args", "types"):
             keywords[name] |= value

@@ -28,6 +28,8 @@ def fits(number: Number | str, dtype: np.dtype[Any]) -> bool:
     """Whether a type can hold a number. Text stands for an infinity or NaN."""
     if dtype.kind == "f":
         return isinstance(number, str) or -(most := float(np.finfo(dtype).max)) <= number <= most
+    if dtype.kind == "b":
+        return number in (0, 1)
     return isinstance(number, int) and np.iinfo(dtype).min <= number <= np.iinfo(dtype).max
 
 

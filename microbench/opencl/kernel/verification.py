@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -10,8 +11,8 @@ import numpy as np
 
 from microbench import InputError
 from microbench.extension import unknown
-from microbench.extension.commands import Call, Failure, PlannedCase, Session, live, numbers
-from microbench.opencl.kernel.casting import Converter
+from microbench.extension.commands import Call, Failure, PlannedCase, Session, numbers
+from microbench.opencl.kernel.casting import Converter, normalised
 from microbench.opencl.kernel.elements import Element
 from microbench.opencl.kernel.files import DataFile
 from microbench.opencl.kernel.inputs import function_of
@@ -68,7 +69,7 @@ class Verifier:
             if not cohort.right:
                 (self._from_given if given else self._from_baseline)(session, cohort)
             if cohort.right:
-                for plan in live(cohort.members[cohort.told :]):
+                for plan in _working(cohort.members[cohort.told :]):
                     self._require(session, plan, cohort, cohort.right)
                 cohort.told = len(cohort.members)
         for key in () if given else {plan.job_key for plan in plans}:
@@ -141,6 +142,9 @@ class Verifier:
         if not (file := DataFile.of(text)):
             raise InputError(f"--expect {data.name}: give a numpy array or a file.")
         element = Element(data.dtype, data.lanes)
+        if data.image and file.is_picture:
+            pixels = normalised(file.read(data.name, element), data.dtype)
+            file = DataFile(Path(self.converter.save(pixels)))
         found = self.converter.convert(file, data.name, element, lossy=data.dtype.kind in "fV")
         if found.size != data.length:
             raise InputError(
@@ -153,7 +157,7 @@ class Verifier:
         """The first case, on this side or an earlier one, that runs cleanly and has an output."""
         if other := next((each for each in self.shared or () if _same_job(each, cohort)), None):
             cohort.right, cohort.baseline = other.right, other.baseline
-        for plan in [] if other else live(cohort.members):
+        for plan in [] if other else _working(cohort.members):
             alone = all(each is plan or each.case.status != "ok" for each in cohort.members)
             if plan in cohort.idle or (alone and self.shared is None):
                 continue
@@ -227,6 +231,10 @@ class Verifier:
             plan.case.verification = (
                 f"matches {'the baseline' if cohort.baseline else right.against}"
             )
+
+
+def _working(plans: list[PlannedCase]) -> list[PlannedCase]:
+    return [plan for plan in plans if plan.case.status == "ok"]
 
 
 def _ask(session: Session, plan: PlannedCase, function: str, *arguments: object) -> Any:

@@ -1,6 +1,7 @@
 """Exporting the fastest configuration of each job on each device, for a program to ship."""
 
 import json
+import re
 from typing import Any
 
 from microbench import MicrobenchError, Result
@@ -16,6 +17,7 @@ struct microbench_launch {{
     unsigned dimensions;
     size_t global_size[3];
     size_t local_size[3]; /* All zero where the driver is to choose: pass NULL. */
+    size_t local_bytes[{locals}]; /* For each local pointer among its parameters, in order. */
 }};
 
 struct microbench_size {{
@@ -56,6 +58,7 @@ def as_header(result: Result) -> str:
     return _HEADER.format(
         sizes=max(1, *(len(_sizes(each)) for each in winners)),
         launches=max(len(each["launches"]) for each in winners),
+        locals=max(1, *(len(each["local_bytes"]) for one in winners for each in one["launches"])),
         count=len(winners),
         rows="\n".join(map(_row, winners)),
     )
@@ -93,14 +96,19 @@ def _winners(result: Result) -> list[dict[str, Any]]:
 
 
 def _sizes(winner: dict[str, Any]) -> dict[str, float]:
-    return {name: v for name, v in winner["job"].items() if isinstance(v, int | float)}
+    texts = ((name, str(value).removesuffix("f")) for name, value in winner["job"].items())
+    return {
+        name: float(text)
+        for name, text in texts
+        if re.fullmatch(r"-?\d+\.?\d*(e[-+]?\d\d?)?", text)
+    }
 
 
 def _row(winner: dict[str, Any]) -> str:
     sizes = [f"{{{_string(name)}, {float(value)!r}}}" for name, value in _sizes(winner).items()]
     launches = [
         f"{{{_string(each['kernel'])}, {len(each['global_size'])}, {_list(each['global_size'])}, "
-        f"{_list(each['local_size'] or [0])}}}"
+        f"{_list(each['local_size'] or [0])}, {_list(each['local_bytes'] or [0])}}}"
         for each in winner["launches"]
     ]
     texts = [winner["device"], winner["name"], ";".join(winner["files"])]

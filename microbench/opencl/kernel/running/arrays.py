@@ -48,6 +48,8 @@ def random(
                     leaf.shape
                 )
         return array
+    if dtype.kind == "b":
+        return np.asarray(rng.random(length) < 0.5)
     if dtype.kind != "f":
         low, high = span or (0, min(256, np.iinfo(dtype).max + 1))
         return np.asarray(rng.integers(int(low), int(high), length, dtype))

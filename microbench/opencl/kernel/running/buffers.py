@@ -62,7 +62,7 @@ class GuardedBuffer(Memory):
     def __init__(self, queue: cl.CommandQueue, data: BufferArgument, seed: int) -> None:
         super().__init__(data, seed)
         # Ordinary numbers, unlike each other: NaN or zero would hide a stray `y[i] += ...`.
-        dtype = np.dtype("f4") if data.dtype.kind == "V" else data.dtype
+        dtype = np.dtype("f4") if data.dtype.kind in "Vb" else data.dtype
         numbers = arrays.random(
             f"guard of {data.name}", seed, dtype, GUARD // dtype.itemsize, (1, 100)
         )

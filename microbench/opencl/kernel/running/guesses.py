@@ -21,6 +21,8 @@ _BEFORE, _LEAST_AFTER, _MOST_AFTER = 2**20, 2**24, 2**29
 """Bytes."""
 _STRIDES = 16
 """Whole-number arguments are often strides. The room after a buffer holds this many of them."""
+_TILE = 65_521
+"""Random values before they repeat: a prime, so that no stride meets the same one each time."""
 _Outputs = dict[str, NDArray[Any]]
 
 
@@ -35,28 +37,39 @@ class _Surrounded:
             )
         self._whole = buffers.allocate(_BEFORE + data.bytes + after)
         self.inner = self._whole.get_sub_region(_BEFORE, data.bytes)
-        # Values that change a sum, a least and a greatest, and are harmless as indices.
-        floats = data.dtype.kind == "f"
-        self.levels = (
-            (0.4, -1000, 10_000) if floats else (0, 1, min(1000, np.iinfo(data.dtype).max))
+        # Ordinary data first. Then what changes a sum, a least, a greatest or a difference, yet
+        # does no harm as an index.
+        most = 10_000 if data.dtype.kind == "f" else min(4000, np.iinfo(data.dtype).max)
+        others = (
+            [(-most,), (most,), (-most, most), (np.nan,)]
+            if data.dtype.kind == "f"
+            else [(0,), (most,), (0, most)]
         )
-        self.surround(self.levels[0])
+        self.fillings: list[tuple[float, ...]] = [(), *others]
+        """Each is one value, or the range of random ones."""
+        self.surround(())
 
-    def surround(self, level: float) -> None:
-        self._level = self.data.dtype.type(level)
-        self._fixture.fill(self._whole, self._level)
+    def surround(self, filling: tuple[float, ...]) -> None:
+        dtype = self.data.dtype
+        tile = (
+            np.array(filling, dtype)
+            if len(filling) == 1
+            else arrays.random("surroundings", 0, dtype, _TILE, filling)
+        )
+        count = self._whole.size // dtype.itemsize
+        self._around = np.tile(tile, -(-count // len(tile)))[:count]
+        cl.enqueue_copy(self._fixture.queue, self._whole, self._around)
 
     def load(self, seed: int) -> None:
         cl.enqueue_copy(self._fixture.queue, self.inner, arrays.content(self.data, seed))
 
     def check_writes(self) -> None:
-        around, start = (
-            self._fixture.read(self._whole, self.data.dtype),
-            _BEFORE // self._level.itemsize,
-        )
-        around[start : start + self.data.length] = self._level
-        if len(spoiled := np.flatnonzero(around != self._level)):
-            reason = buffers.stray_words(self.data, int(spoiled[0]) - start)
+        size = self.data.dtype.itemsize
+        now, start = self._fixture.read(self._whole, f"u{size}"), _BEFORE // size
+        spoiled = now != self._around.view(f"u{size}")
+        spoiled[start : start + self.data.length] = False
+        if spoiled.any():
+            reason = buffers.stray_words(self.data, int(spoiled.argmax()) - start)
             raise WrongOutput(f"{reason}\n{_ask_for(self.data, 'No length was given for')}")
 
 
@@ -99,17 +112,17 @@ def check_guesses(
     usual, complaint = outputs(), None
     repeats = _same(writable, usual, outputs())
     for name, each in doubted.items():
-        for level in each.levels[1:]:
-            each.surround(level)
-            if not as_usual():
-                raise InputError(_ask_for(each.data, "The output depends on memory outside"))
         if each.data.writable:
             each.check_writes()
+        for filling in each.fillings[1:]:
+            each.surround(filling)
+            if not as_usual():
+                raise InputError(_ask_for(each.data, "The output depends on memory outside"))
         # If what is inside shows in no output, then neither would a read outside.
         first = {name: arrays.content(each.data, seed)}
         if (name not in usual or _same([each.data], usual, first)) and not _shows(each, as_usual):
             complaint = _ask_for(each.data, "No output shows whether the kernel stays within")
-        each.surround(each.levels[0])
+        each.surround(())
     for each_memory in memory.values():
         each_memory.restore(queue)
     return complaint
@@ -121,8 +134,8 @@ def _same(which: list[BufferArgument], first: _Outputs, second: _Outputs) -> boo
 
 def _shows(buffer: _Surrounded, as_usual: Callable[[_Surrounded], bool]) -> bool:
     """Whether some output changes once a buffer itself is filled like its surroundings."""
-    for level in buffer.levels[:2]:
-        buffer.surround(level)
+    for filling in buffer.fillings[:2]:
+        buffer.surround(filling)
         if not as_usual(buffer):
             return True
     return False

@@ -21,6 +21,8 @@ from microbench.opencl.kernel.running import arrays
 
 Offered = dict[str, Callable[[], Any]]
 """What a function can name. Each is made only if it does."""
+_can_fail: dict[Function, bool] = {}
+"""Whether a check that returns nothing has been seen to refuse nonsense."""
 
 
 def reference(
@@ -72,14 +74,34 @@ def check(
     sizes = _constants({"global_size": last.size, "local_size": last.local})
     inputs: Offered = {"inputs": lambda: {name: make() for name, make in before.items()}}
     defines = _constants(dict(launch.source.defines))
-    verdict = _call(function, "check", sizes | inputs | defines | before | after)[0]
+    offered = sizes | inputs | defines | before
+    verdict = _call(function, "check", offered | after)[0]
     if np.size(verdict) != 1 or not (verdict is None or np.asarray(verdict).dtype == bool):
         raise InputError(
             f"--check must return True or False, or assert. It gave a {type(verdict).__name__}."
         )
     if verdict is not None and not verdict:
         raise WrongOutput("--check returned False")
+    if verdict is None and outputs and not _can_fail.get(function):
+        noise = {name: partial(_spoiled, make) for name, make in after.items()}
+        _can_fail[function] = _fails(function, offered | noise)
+        if not _can_fail[function]:
+            raise InputError("--check returned nothing, and passes nonsense too. Return a bool.")
     passed.touch()
+
+
+def _spoiled(make: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+    values = make()
+    arrays.as_bytes(values)[:] ^= 0x71
+    return values
+
+
+def _fails(function: Function, offered: Offered) -> bool:
+    try:
+        with np.errstate(all="ignore"):
+            return _call(function, "check", offered)[0] is not None
+    except Exception:
+        return True
 
 
 def _call(function: Function, role: str, offered: Offered) -> tuple[Any, dict[str, Any]]:

@@ -53,7 +53,7 @@ if args.visits:
     costs = [seconds_for_visits("Busy") - seconds_for_visits("BusyInCompany") for _ in range(5)]
     print(f"A process of its own costs a visit {1e3 * np.median(costs) / args.visits:.2f} ms")
 
-for library in filter(importlib.util.find_spec, args.libraries.split()):
+for library in filter(importlib.util.find_spec, args.libraries.split() if args.starts else ()):
     file = HERE / f"with_{library}.py"
     pairs = [
         (run(sys.executable, file).seconds, measured("run", file)[1].seconds)

@@ -62,6 +62,7 @@ with scratch() as folder:
     row(f"ab 'run BUSY --size 9 --copy 1..{{N}}' 'run BUSY --size 9 --copy 1..{{N}}' {few}", sizes)
     reading(sizes, "c{N}.json")
     job = f"--global n --local 1 -D W=1 --arg n=64 --arg factor=1..{{N}} --device {device}"
+    job += " --arg v=random:n"
     row(f"kernel SCALE {job} --no-verify --processes 1 --iterations 1 --warmup 0", (1, 100, 1000))
     plan = (
         "from microbench.engine.workspace import *; from microbench.opencl.kernel.spec import *; "

@@ -2,6 +2,8 @@
 
 They are imported on first use, so that workers and `--help` start quickly. The function behind each
 command that a plugin adds is here too.
+
+PYTEST_DONT_REWRITE: pytest would otherwise warn that it can't rewrite this package's asserts.
 """
 
 from importlib import import_module
@@ -44,6 +46,11 @@ _HOMES = {
     "result.model": ("Result",),
     "stats.summary": ("summarise",),
 }
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext microbench` adds `%microbench` and `%%microbench`."""
+    import_module("microbench.statements.magic").register(shell)
 
 
 def __getattr__(name: str) -> Any:

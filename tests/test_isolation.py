@@ -110,12 +110,14 @@ def test_a_fixture_can_ask_for_a_fresh_interpreter():
 
 def test_a_large_table_from_the_import_is_not_timed_while_it_is_copied():
     body = """
-        def setup(self): self.note(PID == os.getpid()); self.at = 0
+        def setup(self): self.faults, self.at = faults(), 0
+        def verify(self): self.note(faults() - self.faults < 4000)
         def run(self):
             TABLE[self.at] = 2
             self.at += 4096
     """
-    file = fixture_file(body, top="PID, TABLE = os.getpid(), bytearray(b'x') * 2**26")
+    top = "import resource\nfaults = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_minflt"
+    file = fixture_file(body, top=f"{top}\nTABLE = bytearray(b'x') * 2**26")
     options = {"processes": 1, "warmup": 0, "iterations": 16_000, "batch": 1}
     assert measure(file, options).cases[0].notes == ["True"]
 

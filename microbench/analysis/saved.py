@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -18,6 +18,7 @@ from microbench.stats.unpaired import ENOUGH_RUNS, step_in, unpaired_ratio
 
 DEFAULT_NOISE = 0.1
 """Stands in where nothing shows how far runs differ. It is typical of a shared machine."""
+_TOO_LITTLE = "a side has no interval"
 _ALWAYS_DIFFERENT = (
     *("date", "seconds", "seed", "command", "load"),
     *("options", "builds", "drivers", "hidden"),
@@ -45,7 +46,13 @@ def compare_saved(
             comparison.reason, comparison.unjudged = "they measured different things", True
             result.notes += [text for text in changes if text not in result.notes]
         elif after and not comparison.reason:
-            allowances.append(_judge(comparison, timed, after, criteria, noise, alpha))
+            if criteria.figures:
+                allowances.append(_judge(comparison, timed, after, criteria, noise, alpha))
+            ratio = partial(_memory_ratio, [*timed, after], alpha)
+            result.comparisons += verdicts.with_memory(
+                comparison, [*timed, after], criteria, ratio, _TOO_LITTLE
+            )
+            continue
         result.comparisons.append(comparison)
 
     if room := " or ".join(dict.fromkeys(allowances)):
@@ -98,8 +105,18 @@ def _judge(
             drift = [[each.value for each in old]]
             room = f"the scatter of the {len(before)} baselines, whose geometric mean is A"
         ratios[name] = unpaired_ratio(old, new, drift, processes, alpha / len(figures))
-    verdicts.judge(comparison, ratios, "a side has no interval")
+    verdicts.judge(comparison, ratios, _TOO_LITTLE)
     return room
+
+
+def _memory_ratio(cases: list[Case], alpha: float, metric: str) -> Estimate:
+    """Allocations do not drift with the machine, so they need no allowance for that."""
+    figures = (case.figure("p50", metric) for case in cases)
+    *old, new = (
+        Estimate(*(max(end, verdicts.LEAST_BYTES) for end in (each.value, *(each.bounds or ()))))
+        for each in figures
+    )
+    return unpaired_ratio(old, new, 0.0, min(len(case.processes) for case in cases), alpha)
 
 
 def _match(baselines: list[Result], latest: Result) -> Iterator[tuple[list[Case], Case | None]]:

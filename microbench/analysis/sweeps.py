@@ -72,7 +72,8 @@ def rankings(plans: list[PlannedCase]) -> Iterator[Ranking]:
 
 def _effective(plan: PlannedCase) -> str:
     """Equal for variants that differ only in what changes nothing."""
-    return repr([item for item in plan.case.params.items() if item[0] not in plan.inert])
+    params = [item for item in plan.case.params.items() if item[0] not in plan.inert]
+    return repr([plan.case.benchmark, params])
 
 
 def has_loose_ties(plans: list[PlannedCase], precision: float) -> bool:
@@ -112,7 +113,12 @@ def _sweeps(plans: list[PlannedCase], measured: bool) -> Iterator[tuple[str, str
 
 def _variants(plans: list[PlannedCase], measured: bool) -> Iterator[tuple[str, list[int]]]:
     members = ((index, plan.variants) for index, plan in enumerate(plans) if plan.variants)
-    return _sets(plans, members, measured)
+    yield from _sets(plans, members, measured)
+    named: dict[str, list[int]] = defaultdict(list)
+    for index, plan in enumerate(plans):
+        if plan.case.group and (plan.case.measured or not measured):
+            named[plan.case.group].append(index)
+    yield from ((name, indices) for name, indices in named.items() if len(indices) > 1)
 
 
 def _sets(

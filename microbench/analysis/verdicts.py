@@ -1,17 +1,22 @@
 """From a ratio to a verdict."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self, get_args
 
+from msgspec.structs import replace
+
 from microbench.analysis.rounds import common_figure
 from microbench.errors import InputError, unknown
+from microbench.fixture.remarks import MEMORY_METRICS
 from microbench.plan.numbers import fraction
 from microbench.result.model import Case, Comparison, Figure, Verdict
 from microbench.stats.estimate import Estimate
 
 DEFAULT_THRESHOLD = 0.02
 """About what the layout of memory alone can do to a figure."""
+LEAST_BYTES = 256
+"""Less counts as this much. Nothing has no ratio, and one small object comes and goes by chance."""
 
 
 @dataclass(frozen=True)
@@ -20,18 +25,22 @@ class Criteria:
 
     threshold: float | None
     figures: tuple[Figure, ...]
+    """Of time. There are none where only memory is judged."""
+    memory: tuple[str, ...]
+    """The metrics of memory to judge, where they were measured."""
 
     @classmethod
     def of(cls, threshold: str | float | None, on: str | None) -> Self:
         """From what was given. p50 alone would miss pauses, and the mean alone is noisier."""
-        if on is not None and on not in get_args(Figure):
-            raise unknown("figure for --on", str(on), get_args(Figure))
+        if on is not None and on not in (valid := (*get_args(Figure), *MEMORY_METRICS)):
+            raise unknown("figure for --on", str(on), valid)
         figures = [name for name in get_args(Figure) if name in ((on,) if on else ("p50", "mean"))]
-        return cls(share("--threshold", threshold), tuple(figures))
+        memory = (on,) if on in MEMORY_METRICS else MEMORY_METRICS
+        return cls(share("--threshold", threshold), tuple(figures), memory)
 
     def figures_for(self, cases: Sequence[Case]) -> tuple[Figure, ...]:
         """The figures on which some cases can be compared."""
-        return self.figures if common_figure(cases) == "p50" else ("mean",)
+        return self.figures if common_figure(cases) == "p50" or not self.figures else ("mean",)
 
     def threshold_for(self, first: Case) -> float:
         """A suite's threshold counts on side A only, so B can't loosen it."""
@@ -64,6 +73,28 @@ def begin(
         reason="; ".join(reasons) or None,
         unjudged=list(lacking) == ["B"],
     )
+
+
+def with_memory(
+    comparison: Comparison,
+    cases: Sequence[Case],
+    criteria: Criteria,
+    ratio_of: Callable[[str], Estimate | None],
+    too_little: str,
+) -> list[Comparison]:
+    """The comparison of some cases' times, if those are judged, and those of their allocations."""
+    found = [comparison] if criteria.figures else []
+    for metric in criteria.memory:
+        measured = all(metric in case.metrics for case in cases)
+        if measured or not criteria.figures:
+            name = f"{comparison.name}, {metric}"
+            own = replace(comparison, name=name, metric=metric, verdict="inconclusive", reason=None)
+            ratio = ratio_of(metric) if measured else None
+            reason = too_little if measured else "it was not measured with --memory"
+            own.unjudged = False
+            judge(own, {"p50": ratio} if ratio else {}, reason)
+            found.append(own)
+    return found
 
 
 def judge(comparison: Comparison, ratios: dict[Figure, Estimate], too_little: str) -> None:

@@ -1,10 +1,11 @@
 """Measuring fixtures, suites and comparisons."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from microbench.analysis.verdicts import Criteria
+from microbench.engine.base_revision import AgainstBase
 from microbench.engine.facts import api_call
 from microbench.engine.fixture_job import FixtureJob
 from microbench.engine.job import Job
@@ -13,52 +14,60 @@ from microbench.engine.run import Run, execute
 from microbench.engine.sides import side_jobs
 from microbench.engine.suite import suite_jobs
 from microbench.engine.workspace import open_workspace
+from microbench.errors import InputError
 from microbench.fixture.base import Fixture
 from microbench.plan.options import Options
 from microbench.plan.settings import several
 from microbench.result.model import Result
 
 File: TypeAlias = str | os.PathLike[str]
+Work: TypeAlias = type[Fixture] | Callable[..., Any] | File
 AnyOptions: TypeAlias = Options | Mapping[str, Any] | None
 
 
-def measure(
-    fixture_or_name: type[Fixture] | File, /, options: AnyOptions = None, **parameters: Any
-) -> Result:
-    """Measure a fixture: a class, a registered name or "file.py:Class".
+def measure(fixture_or_name: Work, /, options: AnyOptions = None, **parameters: Any) -> Result:
+    """Measure a function, a class, a registered name, "file.py:name" or a folder.
 
     A list or range for a parameter sweeps it, and several make a grid. `options` holds the
     runner's settings. Bad input raises InputError; a case that goes wrong keeps its row.
     """
     only = job(fixture_or_name, options, **parameters)
-    name = getattr(fixture_or_name, "__name__", fixture_or_name)
-    return execute(Run([only], only.options), api_call("measure", name, **parameters))
+    return execute(Run([only], only.options), api_call("measure", fixture_or_name, **parameters))
 
 
-def job(
-    fixture_or_name: type[Fixture] | File, /, options: AnyOptions = None, **parameters: Any
-) -> Job:
+def job(fixture_or_name: Work, /, options: AnyOptions = None, **parameters: Any) -> Job:
     """What `measure` would measure, as a side for `ab`."""
     return FixtureJob(fixture_or_name, parameters, Options.of(options))
 
 
 def ab(
-    *sides: str | type[Fixture] | Job,
+    *sides: Work | Job,
     options: AnyOptions = None,
     threshold: str | float | None = None,
     on: str | None = None,
     gate: bool = False,
+    base: str | None = None,
+    build: str | None = None,
 ) -> Result:
     """Compare each later side with the first, live, in paired rounds.
 
-    A side is the text of a measuring command, a fixture class, or a `job`. The verdicts are in
-    `result.comparisons`; `result.passed` is a gate. With `gate`, options under which no
-    verdict is possible are refused.
+    A side is the text of a measuring command, a function, a fixture class, or a `job`. The verdicts
+    are in `result.comparisons`; `result.passed` is a gate. With `gate`, options under which no
+    verdict is possible are refused. With `base`, one command is run on that git revision and on
+    the working tree, after the shell command `build`, if any, has been run on a copy of each.
     """
     settings, criteria = Options.of(options), Criteria.of(threshold, on)
+    if base is not None and not (len(sides) == 1 and isinstance(sides[0], str)):
+        raise InputError("With --base, give one command, in quotes. Both trees run it.")
+    if build is not None and base is None:
+        raise InputError("--build is for the two trees of --base.")
     with open_workspace() as workspace:
-        run = LiveComparison(side_jobs(sides, settings, workspace), settings, criteria, gate)
-        return execute(run, api_call("ab", *sides))
+        if base is None:
+            run = LiveComparison(side_jobs(sides, settings, workspace), settings, criteria, gate)
+        else:
+            run = AgainstBase(str(sides[0]), base, build, workspace, settings, criteria, gate)
+        trees = {name: text for name, text in (("base", base), ("build", build)) if text}
+        return execute(run, api_call("ab", *sides, **trees))
 
 
 def run_suite(

@@ -25,7 +25,10 @@ def _gate_options() -> list[click.Parameter]:
         ),
         click.Option(["--fail-inconclusive"], is_flag=True, help="Exit 3 on `inconclusive`."),
         click.Option(
-            ["--on"], metavar="p50|mean|p90|p99", help="What to judge. [default: p50 and the mean]"
+            ["--on"],
+            metavar="FIGURE",
+            help="What to judge: p50, mean, p90, p99, peak_memory or retained_memory. "
+            "[default: p50, the mean, and any memory]",
         ),
         click.Option(
             ["--allow-missing"], is_flag=True, help="Let a gate pass though B lacks a case of A's."
@@ -36,6 +39,8 @@ def _gate_options() -> list[click.Parameter]:
 @with_parameters(*_gate_options(), *parameters_of(Options), *output_parameters())
 @click.command()
 @click.argument("sides", nargs=-1, required=True, metavar='"COMMAND A" "COMMAND B"...')
+@click.option("--base", metavar="REF", help="Run one command on this git revision, and here.")
+@click.option("--build", metavar="COMMAND", help="With --base, run this first on a copy of each.")
 def ab(sides: tuple[str, ...], **values: Any) -> int:
     """Compare commands live, in paired rounds.
 
@@ -45,9 +50,11 @@ def ab(sides: tuple[str, ...], **values: Any) -> int:
     \b
       microbench ab "run bench.py --size 100" "run bench.py --size 110"
       microbench ab "run old/bench.py" "run new/bench.py" --fail-slower 5%
+      microbench ab --base origin/main "pytest bench" --fail-slower 5%
     """
     options, threshold = options_in(values), _threshold(values)
     how = {"threshold": threshold, "on": values["on"], "gate": values["fail_slower"] is not None}
+    how |= {"base": values["base"], "build": values["build"]}
     result = measure_and_show(lambda: microbench.ab(*sides, options=options, **how), values)
     return _status(result, values)
 

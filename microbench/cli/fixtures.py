@@ -1,4 +1,4 @@
-"""Commands made from a fixture's parameters: `microbench NAME` and `microbench run FILE:CLASS`."""
+"""Commands made from a fixture's parameters: `microbench NAME` and `microbench run FILE:NAME`."""
 
 import click
 
@@ -28,10 +28,10 @@ def by_name(name: str, commands: list[str]) -> click.Command:
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
-@click.argument("fixture", metavar="FILE.py[:CLASS]")
+@click.argument("fixture", metavar="FILE.py[:NAME]|FOLDER")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[OPTIONS]")
 def run(fixture: str, arguments: tuple[str, ...]) -> int:
-    """Measure a fixture that is not installed.
+    """Measure a function or a fixture, or all the fixtures of a file or folder.
 
     Put --help after the file to see the fixture's parameters and the runner's options.
     """

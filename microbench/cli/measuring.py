@@ -47,7 +47,7 @@ def measure_and_show(call: "Callable[[], Result]", values: Values) -> "Result":
     workspace = shared_workspace()
     workspace.command = shlex.join(["microbench", *sys.argv[1:]])
     presenter = Presenter(workspace.registry, values)
-    refuse_overwriting(values.get("_plot"), [str(values["json"])])
+    refuse_overwriting(values.get("_plot"), [str(values.get("json"))])
     try:
         with _progress() as listener:
             workspace.progress = listener or workspace.progress

@@ -46,7 +46,7 @@ def agree(group: list[PlannedCase], seconds: float) -> Iterator[PlannedCase]:
                 yield plan
     seen = [plan for plan in seen if not (plan.screening or plan.case.stopped == "dropped")]
     batches = {plan.case.batch for plan in seen}
-    if len(batches) < 2 or any(plan.options.batch for plan in seen):
+    if len(batches) < 2 or any(plan.options.batch or _keeps_its_batch(plan) for plan in seen):
         return
     cost = max(batches) * sum(np.mean(plan.case.processes[-1].samples["host"]) for plan in seen)
     if cost <= max(_ROUND_ALLOWANCE, 2e9 * seconds * len(seen)):
@@ -55,3 +55,8 @@ def agree(group: list[PlannedCase], seconds: float) -> Iterator[PlannedCase]:
             if plan.case.batch != max(batches) or len(plan.case.processes) == 1:
                 plan.batch, plan.case.processes = max(batches), []
                 yield plan
+
+
+def _keeps_its_batch(plan: PlannedCase) -> bool:
+    """A pytest benchmark that counts its own calls may ignore the batch that it is given."""
+    return plan.batch not in (None, plan.case.batch)

@@ -55,7 +55,7 @@ class EarlierRuns:
             "and p50 between -1e300 and 1e300 order by time desc limit ?"
         )
         with _record() as record:
-            for plan in plans:
+            for plan in _known(plans):
                 given = self._key(plan), time.time() - _OLDEST_SECONDS, _RUNS_OF_A_CASE
                 plan.case.earlier = [p50 for (p50,) in record.execute(query, given)][::-1]
 
@@ -63,7 +63,7 @@ class EarlierRuns:
         """Record the cases that were measured in full, by a worker that had its CPU."""
         rows = [
             (self._key(plan), time.time(), plan.case.p50.value)
-            for plan in plans
+            for plan in _known(plans)
             if plan.case.measured
             and plan.case.p50.bounds
             and all(notice.kind != "no-cpu" for notice in plan.case.notices)
@@ -84,6 +84,11 @@ class EarlierRuns:
         what = case.fixture, plan.params, plan.host.device and plan.host.device.index, case.device
         code = self._session.inputs_of(plan), sorted(case.sources.values())
         return hashlib.sha256(self._common + encode([what, how, code])).digest()[:16]
+
+
+def _known(plans: list[PlannedCase]) -> list[PlannedCase]:
+    """Code that depends on this process's state is never known to be the very same again."""
+    return [plan for plan in plans if not plan.target.held]
 
 
 @contextmanager

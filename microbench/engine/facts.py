@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from microbench.engine.hiding import fingerprint
 from microbench.engine.job import Job
 from microbench.engine.session import Session
+from microbench.fixture.functions import name_of
 from microbench.plan.options import DECISIVE_OPTIONS, Options
 from microbench.plan.planned import PlannedCase
 from microbench.plan.secrets import HIDDEN, Secrets
@@ -37,7 +38,9 @@ def api_call(function: str, /, *arguments: object, **keywords: object) -> Invoca
 
 
 def _short(argument: object) -> str:
-    return "job(…)" if isinstance(argument, Job) else reprlib.repr(argument)
+    if isinstance(argument, Job):
+        return "job(…)"
+    return name_of(argument) if callable(argument) else reprlib.repr(argument)
 
 
 def _given(options: Options, secrets: Secrets) -> dict[str, Any]:
@@ -50,7 +53,7 @@ def _given(options: Options, secrets: Secrets) -> dict[str, Any]:
 def own_words(plan: PlannedCase, secrets: Secrets) -> list[str]:
     """The options that decide where and how a case runs, as command-line words."""
     given = _given(plan.options.for_one_job(), secrets)
-    needless = "budget", "search", "device" if "device" in plan.case.params else ""
+    needless = "budget", "search", *plan.case.params
     return Options(**{name: v for name, v in given.items() if name not in needless}).words()
 
 

@@ -1,13 +1,15 @@
 """The job of measuring one fixture over a grid of parameter values."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from microbench.engine import finding
 from microbench.engine.grid import Grid
-from microbench.engine.job import Job, device_param, host_of
+from microbench.engine.job import Definitions, Job, device_param, host_of
 from microbench.engine.workspace import Workspace
 from microbench.errors import InputError, unknown
 from microbench.fixture.parameters import Value, spell
@@ -17,11 +19,21 @@ from microbench.plan.planned import PlannedCase
 from microbench.plan.secrets import HIDDEN, is_secret
 from microbench.plan.settings import flag
 from microbench.plan.targets import locate
+from microbench.plan.this_process import runtime_that_forks_lose
 from microbench.plan.values import axes_of, values_of
 from microbench.result.files import check_writable
 from microbench.result.model import Case, label
 from microbench.worker.digest import digest
 from microbench.worker.protocol import Description
+from microbench.worker.sources import is_installed
+
+if TYPE_CHECKING:
+    from microbench.engine.session import Session
+
+_BY_VALUE = (
+    "ran in fresh interpreters, which got its code and values, and the settings of decimal, of "
+    "the collector and of numpy's errors. They have no other state of the calling process."
+)
 
 
 @dataclass
@@ -39,15 +51,30 @@ class FixtureJob(Job):
 
     def describe(self, workspace: Workspace) -> Description:
         """The fixture's description, once its parameters' names are known to be usable."""
-        self._registered, self._target = locate(self.fixture, workspace.registry, self.folder)
-        name = self._target.name if isinstance(self.fixture, type) else str(self.fixture)
+        located = locate(self.fixture, workspace.registry, self.folder, self.options)
+        self._registered, self._target = located
+        self._token = workspace.hold(self.fixture) if self._target.held else None
+        named = isinstance(self.fixture, str | os.PathLike)
+        name = str(self.fixture) if named else self._target.name
         description = workspace.describe(name, self._target, self.options)
         for parameter in description.parameters.keys() & RESERVED_NAMES:
-            raise InputError(
-                f"The parameter {parameter!r} of {name} has the name of the runner's option "
-                f"{flag(parameter)}. Rename the parameter."
-            )
+            if description.is_class:
+                raise InputError(
+                    f"The parameter {parameter!r} of {name} has the name of the runner's option "
+                    f"{flag(parameter)}. Rename the parameter."
+                )
         return description
+
+    def parts(self, workspace: Workspace) -> Sequence[Job]:
+        return finding.parts(self, workspace)
+
+    def definitions(self, workspace: Workspace) -> Definitions:
+        description = self.describe(workspace)
+        file = self._target.file or description.file
+        own = file and not (is_installed(file) or self._registered)
+        return Definitions(
+            [str(Path(file).resolve())] if file and own else [], description.imported
+        )
 
     def plan(self, workspace: Workspace) -> list[PlannedCase]:
         self._description = description = self.describe(workspace)
@@ -68,7 +95,8 @@ class FixtureJob(Job):
         via = self._target if self._built_in else None
         self._hosts = workspace.hosts(self.options, description.runs_on, via)
 
-        self._shown = ("device", *(key for key in parameters if key in swept or key in self.given))
+        self._shown = tuple(key for key in parameters if key in swept or key in self.given)
+        self._shown += ("device",) * bool(description.runs_on)
         self._sizes = tuple(
             k for k in swept if parameters[k].kind == "int" and not parameters[k].variant
         )
@@ -84,7 +112,11 @@ class FixtureJob(Job):
         if self.options.python:
             workspace.settings.append({"python": description.python})
         if self._target.pickled:
-            workspace.settings.append({"class": sha256(self._target.pickled).hexdigest()})
+            workspace.settings.append({"class": _hash(self._target.pickled)})
+        if self._token or self._target.arguments:
+            workspace.settings.append({"code": self._token or _hash(self._target.arguments)})
+        lost = self._token and runtime_that_forks_lose()
+        self._may_fork = not (description.needs_fresh_interpreter or lost)
         return Grid(axes, self._variants).plan(self, workspace, self._hosts, self._case)
 
     def plan_case(self, workspace: Workspace, params: Mapping[str, Value]) -> PlannedCase:
@@ -94,13 +126,18 @@ class FixtureJob(Job):
             known = self._known.get(name, [])
             if name in self._secret:  # A saved case holds only its placeholder.
                 value = next((v for v in known if _placeholder(v, known) == value), value)
-            if name != "device":
+            if name != "device" or name in self._known:
                 point[name] = (
                     value
                     if value in known
                     else self._values({**self.given, name: [value]})[name][0]
                 )
         return self._case(host_of(params, self._hosts), point)
+
+    def prepare(self, session: "Session", plans: list[PlannedCase]) -> None:
+        text, notes = f"{self._description.name} {_BY_VALUE}", session.result.notes
+        if self._target.pickled and not self._registered and text not in notes:
+            notes.append(text)
 
     def command(self, plan: PlannedCase) -> list[str] | None:
         if not isinstance(self.fixture, str):
@@ -143,7 +180,7 @@ class FixtureJob(Job):
             self._sizes,
             self._variants,
             shares=company if description.shares_process else None,
-            may_fork=not description.needs_fresh_interpreter,
+            may_fork=self._may_fork,
             may_batch=description.may_batch,
             secret_params=secret,
         )
@@ -160,12 +197,17 @@ class FixtureJob(Job):
                 values[name] = values_of(name, parameter, given[name], self.folder)
             elif parameter.default is ...:
                 raise InputError(
-                    f"{flag(name)} is required: {self._description.name}.{name} has no default. If "
-                    "it is not meant as a parameter, remove its annotation."
+                    f"{flag(name)} is required: {self._description.name}.{name} has no default."
+                    + " If it is not meant as a parameter, remove its annotation."
+                    * self._description.is_class
                 )
             else:
                 values[name] = list(parameter.sweep or [parameter.default])
         return values
+
+
+def _hash(value: object) -> str:
+    return sha256(ascii(value).encode()).hexdigest()
 
 
 def _placeholder(value: Value, values: list[Value]) -> Value:

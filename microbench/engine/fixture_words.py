@@ -1,13 +1,15 @@
 """The options that a fixture's parameters become."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
+from microbench.engine import finding
 from microbench.engine.fixture_job import FixtureJob
 from microbench.engine.workspace import Workspace
 from microbench.fixture.parameters import Parameter, spell
-from microbench.plan.options import OPTION_NAMES, RESERVED_NAMES, Options
+from microbench.plan.options import OPTION_NAMES, Options
 from microbench.plan.secrets import HIDDEN, is_secret
 from microbench.plan.settings import flag
 from microbench.plan.values import CommandLineText
@@ -20,6 +22,7 @@ from microbench.plan.words import (
     parameters_of,
 )
 
+_EARLY = {"python", "env", "timeout", "affinity", "priority"}
 _METAVARS = {"int": "N", "float": "X", "str": "TEXT", "path": "FILE", "shape": "NxN"}
 _SWEEPS = (
     "Any parameter can be swept: 1,10,100 is a list, 1..8 and 0..100+20 are ranges, and 1..1k*10 "
@@ -28,22 +31,26 @@ _SWEEPS = (
 
 
 def parse_fixture(
-    fixture: str, arguments: list[str], title: str, base: Options, workspace: Workspace
+    fixture: str,
+    arguments: list[str],
+    title: str,
+    base: Options,
+    workspace: Workspace,
+    folder: Path | None = None,
 ) -> tuple[FixtureJob, Values]:
     """The job that a command line asks for, and the values of all its options."""
-    # --python and --env decide where the fixture is inspected, so they are read first.
-    early = click.Command(
-        title, PASS_ON, params=parameters_of(Options, OPTION_NAMES - RESERVED_NAMES)
-    )
+    # Some options decide where the fixture is inspected, so they are read first.
+    early = click.Command(title, PASS_ON, params=parameters_of(Options, OPTION_NAMES - _EARLY))
     with early.make_context(f"microbench {title}", list(arguments)) as context:
-        job = FixtureJob(fixture, options=base.updated(keywords_in(context.params, Options)))
-    description = job.describe(workspace)
+        options = base.updated(keywords_in(context.params, Options))
+    job = FixtureJob(fixture, options=options, folder=folder)
+    parameters, doc = finding.outline(job, workspace)
 
-    names = list(description.parameters)
-    own = [_option(i, name, description.parameters[name]) for i, name in enumerate(names)]
+    names = list(parameters)
+    own = [_option(i, name, parameters[name]) for i, name in enumerate(names)]
     shown = [each for each in output_parameters() if each.opts[0] not in map(flag, names)]
     params = [*own, *parameters_of(Options, names), *shown]
-    command = click.Command(title, params=params, help=description.doc, epilog=_SWEEPS)
+    command = click.Command(title, params=params, help=doc, epilog=_SWEEPS)
     with command.make_context(f"microbench {title}", list(arguments), **CONTEXT) as context:
         values = context.params
     typed = ((name, values[f"p{index}"]) for index, name in enumerate(names))

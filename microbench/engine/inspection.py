@@ -3,6 +3,7 @@
 from microbench.engine.workspace import Workspace, description_call
 from microbench.errors import InputError
 from microbench.plan.host import Host, Interpreter
+from microbench.plan.options import Options
 from microbench.plan.targets import locate
 from microbench.worker.protocol import Description, Failure
 
@@ -15,7 +16,7 @@ def describe_all(workspace: Workspace) -> dict[str, Description | Failure]:
     calls, refused = {}, {}
     for name in workspace.registry.fixtures:
         try:
-            calls[name] = description_call(locate(name, workspace.registry, None)[1])
+            calls[name] = description_call(locate(name, workspace.registry, None, Options())[1])
         except InputError as error:
             refused[name] = Failure("failed", str(error))
     answers = workspace.call_each(Host(Interpreter()), None, calls.items(), _LISTING_SECONDS)

@@ -1,7 +1,8 @@
 """A job: what one measuring command, or one benchmark of a suite, asks for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from microbench.engine.workspace import Workspace
@@ -14,6 +15,17 @@ from microbench.plan.planned import PlannedCase
 if TYPE_CHECKING:
     from microbench.engine.searching import Search
     from microbench.engine.session import Session
+
+
+@dataclass(frozen=True)
+class Definitions:
+    """The user's files that a job has imported, by their whole paths."""
+
+    entered: Collection[str] = ()
+    """Those that hold what it calls."""
+    imported: Collection[str] = ()
+    broken: Collection[str] = ()
+    """Those of the `entered` that failed to load."""
 
 
 class Job:
@@ -29,6 +41,14 @@ class Job:
     """None of its variants is to be dropped early."""
     searches: Sequence["Search"] = ()
     """What `Grid.plan` has left to be searched."""
+
+    def parts(self, workspace: Workspace) -> Sequence["Job"]:
+        """The jobs to run in its place, where it names several things."""
+        return [self]
+
+    def definitions(self, workspace: Workspace) -> Definitions:
+        """Where its code comes from, for comparisons between checkouts."""
+        return Definitions()
 
     def plan(self, workspace: Workspace) -> list[PlannedCase]:
         """The cases, in declared order. Bad input is refused here, before anything is timed."""

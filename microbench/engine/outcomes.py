@@ -20,14 +20,17 @@ def keep(
         return answer
     if not case.processes:
         _keep_first(case, answer, secrets.text(outcome.output), secrets)
+        plan.memo = answer.memo
     elif case.ranked_on not in answer.samples:
         return Failure("failed", f"it gave {case.ranked_on} in its first process, and none later")
+    if plan.target.held and not plan.may_fork:
+        case.warn("in-this-process")
     if outcome.in_company:
         plan.shares = None
         case.warn(
             "failed-in-company", reason=secrets.text(outcome.in_company.reason).splitlines()[0]
         )
-    process = Process({}, round_number, outcome.pid, answer.warmup)
+    process = Process({}, round_number, answer.pid, answer.warmup)
     process.first_call, process.contention = answer.first_call, answer.contention
     case.longest_look = max(case.longest_look, answer.seconds)
     for metric, readings in answer.samples.items():
@@ -40,9 +43,12 @@ def keep(
     return None
 
 
-def keep_observations(case: Case, answer: Measurement, secrets: Secrets) -> None:
-    """Add what observers saw to a case's latest process."""
-    case.processes[-1].observed = answer.observed
+def keep_extra(case: Case, answer: Measurement, secrets: Secrets) -> None:
+    """Add what a pass for observers or for memory saw to a case's latest process."""
+    process = case.processes[-1]
+    process.observed = process.observed | answer.observed
+    process.samples |= {name: np.array(readings) for name, readings in answer.samples.items()}
+    case.units = case.units | dict.fromkeys(answer.samples, "B")
     _keep_notices(case, answer, secrets)
 
 
@@ -54,6 +60,7 @@ def _keep_first(case: Case, answer: Measurement, output: str, secrets: Secrets) 
     case.notes = list(dict.fromkeys(case.notes + scrubbed(remarks.notes, secrets)))
     case.attachments, case.builds = remarks.attachments, scrubbed(remarks.builds, secrets)
     case.sources |= remarks.sources
+    case.group, case.extra_info = remarks.group, scrubbed(remarks.extra_info, secrets)
     if output:
         case.warn("printed", ending=last_lines(output))
 

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from microbench.analysis import verdicts
 from microbench.analysis.figures import BETWEEN_PROCESSES
 from microbench.analysis.rounds import common_metric, side_by_side
 from microbench.analysis.verdicts import Criteria
 from microbench.engine.job import Job
+from microbench.engine.own_code import OwnCode
 from microbench.engine.run import Run
 from microbench.engine.session import Session
 from microbench.engine.stopping import CHECKS, Budget, repeat_rounds
@@ -36,7 +38,7 @@ class LiveComparison(Run):
     def __init__(
         self, jobs: Sequence[Job], options: Options, criteria: Criteria, gate: bool
     ) -> None:
-        super().__init__(jobs, options)
+        super().__init__(jobs, options if criteria.figures else options.updated({"memory": True}))
         self._criteria, self._gate = criteria, gate
         self._alpha = 0.05 if options.processes else _LAST_ALPHA
         self._pairs: list[tuple[int | None, int | None]] = []
@@ -54,6 +56,7 @@ class LiveComparison(Run):
                 f"needs at least {needed} processes."
             )
         session.partners = {b: a for a, b in pairs}
+        session.check_modules = OwnCode.of(session)
         # An interpreter's layout of memory can favour its code by a few percent. If each side had
         # its own for many rounds, that would be taken for a difference between the sides.
         session.reuse_imports = all(
@@ -77,9 +80,7 @@ class LiveComparison(Run):
             if rounds and not both:
                 return "nothing to compare"
             if (alpha := _EARLY_ALPHA.get(rounds)) and all(
-                verdicts.settled(
-                    self._ratios(a, b, alpha).values(), self._criteria.threshold_for(a)
-                )
+                verdicts.settled(self._all_ratios(a, b, alpha), self._criteria.threshold_for(a))
                 for a, b in both
             ):
                 self._alpha = alpha
@@ -97,12 +98,15 @@ class LiveComparison(Run):
         for a, b in self._pairs:
             name = cases[next(index for index in (b, a) if index is not None)].name
             comparison = verdicts.begin(name, cases, a, b, self._criteria)
-            if a is not None and b is not None and not comparison.reason:
-                comparison.metric = common_metric([cases[a], cases[b]])
-                verdicts.judge(
-                    comparison, self._ratios(cases[a], cases[b], self._alpha), too_little
-                )
-            result.comparisons.append(comparison)
+            if a is None or b is None or comparison.reason:
+                result.comparisons.append(comparison)
+                continue
+            comparison.metric = common_metric(both := [cases[a], cases[b]])
+            verdicts.judge(comparison, self._ratios(cases[a], cases[b], self._alpha), too_little)
+            ratio = partial(self._memory_ratio, cases[a], cases[b], self._alpha)
+            result.comparisons += verdicts.with_memory(
+                comparison, both, self._criteria, ratio, too_little
+            )
         if any(each.ratio and each.verdict == "inconclusive" for each in result.comparisons):
             result.notes.append(
                 "Inconclusive means that the data shows neither a change nor its absence. "
@@ -111,7 +115,19 @@ class LiveComparison(Run):
 
     def _share(self, alpha: float) -> float:
         """The part of an error rate that falls to one figure of one pair."""
-        return alpha / (self._compared * len(self._criteria.figures))
+        return alpha / (self._compared * (len(self._criteria.figures) + len(self._memory)))
+
+    @property
+    def _memory(self) -> tuple[str, ...]:
+        return self._criteria.memory if self.options.memory else ()
+
+    def _all_ratios(self, a: Case, b: Case, alpha: float) -> list[Estimate]:
+        memory = (self._memory_ratio(a, b, alpha, metric) for metric in self._memory)
+        return [*self._ratios(a, b, alpha).values(), *filter(None, memory)]
+
+    def _memory_ratio(self, a: Case, b: Case, alpha: float, metric: str) -> Estimate | None:
+        sizes = side_by_side([a.by_round(metric), b.by_round(metric)]).clip(verdicts.LEAST_BYTES)
+        return paired_ratio(sizes[:, 0], sizes[:, 1], self._share(alpha)) if len(sizes) else None
 
     def _ratios(self, a: Case, b: Case, alpha: float) -> dict[Figure, Estimate]:
         metric = common_metric([a, b])
@@ -127,19 +143,19 @@ def _pairs(cases: list[Case]) -> Iterator[tuple[int | None, int | None]]:
     """Match by benchmark and by swept parameters. Outside suites, a lone A meets every case."""
     first = {index: case for index, case in enumerate(cases) if case.side == "A"}
     taken: dict[tuple[str, str, str], set[Value]] = defaultdict(set)
+    # A file's only fixture has no benchmark's name, but may be one of several on another side.
+    named = {case.benchmark for case in cases}
+    names = {case: case.benchmark or case.fixture * (case.fixture in named) for case in cases}
     for case in cases:
         if case.side == "A" or case.benchmark:
             for name, value in case.params.items():
-                taken[case.side, case.benchmark, name].add(value)
+                taken[case.side, names[case], name].add(value)
     swept = dict.fromkeys(key[1:] for key, values in taken.items() if len(values) > 1)
-    in_suites = all(case.benchmark for case in cases)
 
     def key(case: Case) -> tuple[object, ...]:
-        if len(first) == 1 and not in_suites:
+        if len(first) == 1 and not all(names.values()):
             return ()
-        return case.benchmark, *(
-            case.params.get(n) for owner, n in swept if owner == case.benchmark
-        )
+        return names[case], *(case.params.get(n) for owner, n in swept if owner == names[case])
 
     partners = {key(case): index for index, case in first.items()}
     pairs = [(partners.get(key(case)), b) for b, case in enumerate(cases) if b not in first]

@@ -111,7 +111,7 @@ class Pool:
                 self._start([(self._round, asked), *ahead])
             if (worker := ready.pop(0)).usable:
                 if asked != need:
-                    self.avoid_forking(need)
+                    self._avoid_forking(need)
                 if expected and not self._uses_left[need.kind]:
                     self._release(need)
                 return worker
@@ -125,7 +125,7 @@ class Pool:
         """What the fixture's import printed before this worker was forked."""
         return self._workers[worker].output
 
-    def avoid_forking(self, need: Need) -> None:
+    def _avoid_forking(self, need: Need) -> None:
         """From now on, give each worker of this kind an interpreter of its own."""
         self._unforkable.add(need.kind)
         for key in [key for key in self._ready if key[1].kind == need.kind]:
@@ -186,7 +186,7 @@ class Pool:
         (template,) = self._templates_for([(self._round, need)], judge=False)
         answer = template.source.call(call, need.timeout)
         if not (template.imported and template.imported.forkable):
-            self.avoid_forking(need)
+            self._avoid_forking(need)
         elif isinstance(answer, Failure) or len(self._assigned) > _MOST_KEPT:
             del self._assigned[self._round, need.kind]
         self._close_unused()
@@ -280,7 +280,7 @@ class Pool:
         for number, need in wanted:
             forks = self._forks(need) or not judge
             if not (template := self._existing(number, need) if forks else None):
-                self._templates.add(template := new_template(need.host.interpreter))
+                self._templates.add(template := new_template(need))
                 starting.append((template, replace(need, may_fork=forks)))
             if forks:
                 self._assigned[number, need.kind] = template

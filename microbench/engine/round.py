@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
+from microbench.engine.own_forks import visit_here
 from microbench.engine.pool import Pool
 from microbench.engine.templates import Need
 from microbench.engine.worker import Worker, first_to_answer
@@ -48,11 +49,12 @@ class Outcome:
     """What came of a task."""
 
     answer: Measurement | Failure
-    pid: int = 0
     output: str = ""
     """What the fixture printed."""
     in_company: Failure | None = None
     """How it failed after others in a shared process, before `answer` was got alone."""
+    changed: Visit | None = None
+    """A plain fork did not do for it. This is the request that did."""
 
 
 def run_round(pool: Pool, request: Request) -> Iterator[Outcome]:
@@ -60,14 +62,17 @@ def run_round(pool: Pool, request: Request) -> Iterator[Outcome]:
     left = Counter(task.company for task in request.tasks if task.shares is not None)
     firsts: dict[Hashable, Need] = {}
     for index, task in enumerate(request.tasks):
-        firsts.setdefault(index if task.shares is None else task.company, task.need)
+        if task.need.may_fork or not task.need.is_held:
+            firsts.setdefault(index if task.shares is None else task.company, task.need)
     shared = {key: w for key in left if request.rough for w in pool.take_back(key)}
     needs = [need for key, need in firsts.items() if key not in shared]
     pool.begin_round(needs, request.rounds_after, request.reuse_imports)
     for task in request.tasks:
         key = task.company
-        outcome, worker = _visit(pool, task, shared.pop(key, None))
         left[key] -= 1
+        if left[key] > 0:
+            task = replace(task, visit=replace(task.visit, last=False))
+        outcome, worker = _visit(pool, task, shared.pop(key, None))
         if worker and left[key] > 0:
             shared[key] = worker
         elif worker and request.rough and task.shares is not None:
@@ -82,23 +87,35 @@ def _visit(
     pool: Pool, task: Task, used: Worker | None, again: bool = False
 ) -> tuple[Outcome, Worker | None]:
     """The outcome, and the worker if it can go on."""
+    if task.need.is_held and not task.need.may_fork:
+        answer, output = visit_here(task.visit)
+        return Outcome(answer, output), None
     if isinstance(worker := used or pool.take(task.need), Failure):
         return Outcome(replace(worker, reason=f"no worker could be started: {worker.reason}")), None
-    worker.send(Call("microbench.worker.visit:visit", (task.visit,)), task.timeout)
+    worker.send(Call(task.visit.target.visitor, (task.visit,)), task.timeout)
     if task.shares is None:
         worker.dismiss()  # It then exits on answering, with no need to be woken again.
     answer = first_to_answer([worker]).answer
-    outcome = Outcome(answer, worker.pid, f"{pool.import_output(worker)}\n{worker.output}".strip())
-    if isinstance(answer, Measurement) and answer.slowed_by_fork:
+    outcome = Outcome(answer, f"{pool.import_output(worker)}\n{worker.output}".strip())
+    spoiled = answer.slowed_by_fork if isinstance(answer, Measurement) else answer.lacked_threads
+    if spoiled and task.need.may_fork:
         pool.retire(worker)
-        pool.avoid_forking(task.need)
-        return _visit(pool, task, None)
+        copy = isinstance(answer, Measurement) and not task.visit.copy_pages
+        visit = replace(task.visit, copy_pages=copy, may_fork=copy, last=True)
+        outcome, fresh = _visit(
+            pool, Task(replace(task.need, may_fork=copy), visit, task.timeout), None
+        )
+        if fresh:
+            pool.retire(fresh)
+        return replace(outcome, changed=outcome.changed or visit), None
     if worker.was_stopped and not again:  # One of its samples may hold the whole pause.
         pool.retire(worker)
         return _visit(pool, task, None, again=True)
-    if worker.usable:
+    if worker.usable and not (isinstance(answer, Measurement) and answer.spent):
         return outcome, worker
     pool.retire(worker)
+    if worker.usable:
+        return outcome, None
     if not (worker.began or again):  # It died while it waited, which is not this case's doing.
         return _visit(pool, task, None, again=True)
     if used:  # An earlier case may have corrupted the process, so this one is tried alone.

@@ -13,6 +13,7 @@ from microbench.analysis import sweeps
 from microbench.analysis.figures import conclude
 from microbench.engine import ceilings
 from microbench.engine.earlier import EarlierRuns
+from microbench.engine.extra_passes import save_profiles
 from microbench.engine.facts import Invocation, environment, own_words
 from microbench.engine.job import Job
 from microbench.engine.resuming import carry_over, run_to_resume
@@ -25,6 +26,7 @@ from microbench.errors import InputError, RunSpoiled
 from microbench.output.wording import put_in_words
 from microbench.plan.options import Options
 from microbench.plan.planned import PlannedCase, live
+from microbench.result.files import check_writable
 from microbench.result.journal import journal_path
 from microbench.result.model import Result
 
@@ -125,6 +127,8 @@ def _execute(run: Run, workspace: Workspace, call: Invocation) -> Result:
         if options.json:
             session.journal = start_journal(options.json, result, resumed=bool(resumed))
         run.measure(session)
+        if options.profile:
+            save_profiles(session, options.profile)
     except KeyboardInterrupt:
         result.interrupted = True
     except RunSpoiled as error:
@@ -162,18 +166,34 @@ def _prepare(session: Session) -> None:
 
 
 def _plan(run: Run, workspace: Workspace) -> Session:
-    jobs = list(run.jobs)
-    session = Session(workspace, jobs, run.groups)
-    session.observers = workspace.registry.observers() if run.options.observers else {}
+    jobs: list[Job] = []
     for job in run.jobs:
+        with job.named_in_errors():
+            jobs += job.parts(workspace)
+    session = Session(workspace, jobs, run.groups, memory=run.options.memory)
+    session.observers = workspace.registry.observers() if run.options.observers else {}
+    for job in jobs:
         _enrol(session, job)
     for job in ceilings.jobs_for(session) if run.options.ceilings else ():
         jobs.append(job)
         _enrol(session, job)
-    if run.options.json and str(Path(run.options.json).resolve()) in workspace.sources:
-        raise InputError(f"--json {run.options.json} would overwrite an input of this run.")
+    _check_outputs(run.options, workspace)
     run.check(session)
     return session
+
+
+def _check_outputs(options: Options, workspace: Workspace) -> None:
+    taken = set(workspace.sources)
+    for name, path in (("--json", options.json), ("--profile", options.profile)):
+        if path and (whole := str(Path(path).resolve())) in taken:
+            raise InputError(f"{name} {path} would overwrite an input of this run.")
+        taken |= {whole} if path else set()
+    if options.profile:
+        if Path(options.profile).suffix in (".py", ".toml"):  # Typed as if it were a switch.
+            raise InputError(
+                f"--profile {options.profile}: name a file to write, such as out.prof."
+            )
+        check_writable(options.profile)
 
 
 def _enrol(session: Session, job: Job) -> None:
@@ -197,7 +217,7 @@ def _conclude(run: Run, session: Session) -> None:
     result.environment["builds"] = list(dict.fromkeys(b for c in result.cases for b in c.builds))
     if session.earlier and not result.interrupted:
         session.earlier.add(plans)
-    for job in run.jobs:
+    for job in session.jobs:
         job.finish(session.plans_of(job))
     run.conclude(result, plans)
     ceilings.add_to_cases(session)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from microbench.engine import alike
+from microbench.engine import alike, extra_passes
 from microbench.engine.job import Job
-from microbench.engine.outcomes import keep, keep_observations
+from microbench.engine.outcomes import keep
 from microbench.engine.round import Outcome, Request, Task, run_round
 from microbench.engine.templates import Need
 from microbench.engine.watching import check_sources, check_surroundings
@@ -50,6 +50,9 @@ class Session:
     partners: dict[PlannedCase, PlannedCase] = field(default_factory=dict)
     """Cases that are visited next to another, so that both meet the machine in the same state."""
     observers: dict[str, str] = field(default_factory=dict)
+    memory: bool = False
+    check_modules: Callable[[PlannedCase, dict[str, str]], None] | None = None
+    """Where set, it is told which modules each case's first visit imported, and from where."""
     reuse_imports: bool = True
     journal: Journal | None = None
     rounds: int = 0
@@ -127,8 +130,7 @@ class Session:
     ) -> None:
         """Visit each case for about `seconds`, as the round after `done` of about `expected`."""
         if self._groups is None:
-            self._groups = alike.merged(self.groups_of(self.plans))
-            for group in self._groups:
+            for group in self._find_groups():
                 alike.agree_beforehand(group)
         plans, firsts = self._shuffled(plans), not all(plan.case.processes for plan in plans)
         visits, self._seconds = [self._visit(plan, seconds) for plan in plans], seconds
@@ -139,10 +141,12 @@ class Session:
                 self.record(plan.case, plan.case.processes[-1])
             share = (done + count / len(plans)) / expected
             self.progress(f"Round {self.rounds + 1}", share)
-        for group in self._groups if firsts else ():
+        for group in self._find_groups() if firsts else ():  # A first visit may name its group.
             for plan in alike.agree(group, seconds):
                 self.record(plan.case)
-        self._observe([p for p in live(plans) if p.case.processes and not p.screening], seconds)
+        extra_passes.after_round(
+            self, [p for p in live(plans) if p.case.processes and not p.screening]
+        )
         self.rounds += 1
 
     def rough_round(self, plans: list[PlannedCase]) -> None:
@@ -167,6 +171,18 @@ class Session:
             self.workspace.progress("Taking a long look", count / len(plans))
             yield plan, outcome.answer
 
+    def revisit(
+        self, plans: list[PlannedCase], changes: Callable[[PlannedCase], dict[str, Any]]
+    ) -> Iterator[tuple[PlannedCase, Measurement]]:
+        """Visit cases again with a changed request, and keep nothing. A failure ends a case."""
+        plans = self._shuffled(plans)
+        visits = [replace(self._visit(plan, self._seconds), **changes(plan)) for plan in plans]
+        for plan, outcome in self._run(plans, visits, 0) if plans else ():
+            if isinstance(outcome.answer, Failure):
+                self.fail(plan.case, outcome.answer)
+            else:
+                yield plan, outcome.answer
+
     def trials(
         self, plans: list[PlannedCase], payloads: Iterable[Any], width: int = 1
     ) -> Iterator[tuple[PlannedCase, Failure | None]]:
@@ -176,7 +192,7 @@ class Session:
             (plan, replace(self._visit(plan, 0), payload=payload, **once))
             for plan, payload in zip(plans, payloads, strict=True)
         )
-        calls = [(plan, Call("microbench.worker.visit:visit", (visit,))) for plan, visit in visits]
+        calls = [(plan, Call(plan.target.visitor, (visit,))) for plan, visit in visits]
         host, target, timeout = plans[0].host, plans[0].target, plans[0].options.timeout
         for plan, answer in self.workspace.call_each(host, target, calls, timeout, width):
             yield plan, answer if isinstance(answer, Failure) else None
@@ -197,14 +213,19 @@ class Session:
         if self.journal:
             self.journal.record(case, list(new))
 
+    def _find_groups(self) -> list[list[PlannedCase]]:
+        self._groups = alike.merged(self.groups_of(self.plans))
+        return self._groups
+
     def _shuffled(self, plans: list[PlannedCase]) -> list[PlannedCase]:
-        """Partners stay together, and so do the cases of one import, which can then be ended."""
+        """Partners stay together, as do cases of one import or process, which can then be ended."""
         draw = random.Random(f"{self.workspace.seed}/{self.rounds}").random
         places: dict[object, float] = defaultdict(draw)
 
-        def place(plan: PlannedCase) -> tuple[float, float, float]:
+        def place(plan: PlannedCase) -> tuple[float, ...]:
             leader = self.partners.get(plan, plan)
-            return places[leader.host, leader.target.origin], places[leader], draw()
+            origin = leader.host, leader.target.origin
+            return places[origin], places[origin, leader.shares], places[leader], draw()
 
         return sorted(plans, key=place)
 
@@ -216,28 +237,13 @@ class Session:
         rough = all(plan.screening for plan in plans)
         request = Request(tasks, max(0, rounds_after), self.reuse_imports, rough)
         for plan, outcome in zip(plans, run_round(self.workspace.pool, request), strict=True):
+            if changed := outcome.changed:
+                plan.may_fork, plan.copy_pages = changed.may_fork, changed.copy_pages
             if isinstance(outcome.answer, Measurement):
                 check_sources(self.workspace, plan.case, outcome.answer)
+                if self.check_modules and outcome.answer.modules:
+                    self.check_modules(plan, outcome.answer.modules)
             yield plan, outcome
-
-    def _observe(self, plans: list[PlannedCase], seconds: float) -> None:
-        """Repeat the visits just made, with as many iterations, for the observers alone."""
-        if not (self.observers and plans):
-            return
-        visits = [
-            replace(
-                self._visit(plan, seconds),
-                iterations=len(plan.case.processes[-1].samples["host"]),
-                observers=self.observers,
-            )
-            for plan in plans
-        ]
-        for plan, outcome in self._run(plans, visits, 0):
-            if isinstance(outcome.answer, Failure):
-                self.fail(plan.case, outcome.answer)
-            else:
-                keep_observations(plan.case, outcome.answer, self.workspace.secrets)
-                self.record(plan.case, plan.case.processes[-1])
 
     def _visit(self, plan: PlannedCase, seconds: float) -> Visit:
         case, options = plan.case, plan.options
@@ -259,6 +265,10 @@ class Session:
             warmup=warmup,
             batch=batch or (None if plan.may_batch else 1),
             settle=case.settle,
+            memo=plan.memo,
+            copy_pages=plan.copy_pages,
+            may_fork=plan.may_fork,
+            list_modules=bool(self.check_modules) and not case.processes,
             # Of varying length, so that they do not all end at the same point between two pauses.
             long_seconds=case.long_visits * (1 + self.rounds * _GOLDEN_RATIO % 1 / 2),
         )

@@ -30,6 +30,11 @@ class Need:
     """Its time is spent in a driver, which each fork loads anew, and hardly in the interpreter."""
 
     @property
+    def is_held(self) -> bool:
+        """Whether its target is an object of this process. Without forking, it runs right here."""
+        return bool(self.target and self.target.held)
+
+    @property
     def kind(self) -> tuple[object, ...]:
         """Equal for the needs that one template can meet."""
         return self.host.interpreter, self.target and self.target.origin
@@ -61,9 +66,9 @@ class Template:
             self.keeper.close()
 
 
-def new_template(interpreter: Interpreter) -> Template:
+def new_template(need: Need) -> Template:
     """An interpreter that is starting. `prepare` waits for it."""
-    keeper = Worker(interpreter)
+    keeper = Worker(None if need.is_held else need.host.interpreter)
     return Template(keeper, keeper)
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
+from microbench.engine.own_forks import Child, blocked_on_lock, has_threads
 from microbench.engine.post_mortem import exit_cause, post_mortem
 from microbench.errors import InputError
 from microbench.plan.host import Interpreter
@@ -31,13 +32,13 @@ _EXIT_SECONDS = 1.0
 
 
 class Worker:
-    """A fresh interpreter, or a fork of another worker.
+    """A fresh interpreter, a fork of another worker, or, with no origin, a fork of this process.
 
     Once it has failed in a way that is not harmless, `answer` keeps that failure and further calls
     do nothing. So a series of steps needs one check, at its end.
     """
 
-    def __init__(self, origin: "Interpreter | Worker") -> None:
+    def __init__(self, origin: "Interpreter | Worker | None") -> None:
         self.answer: Any = None
         self.pid = 0
         self.began = False
@@ -45,7 +46,10 @@ class Worker:
         self.was_stopped = False
         """Whether the run was suspended during that call."""
         self._parent = origin if isinstance(origin, Worker) else None
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: subprocess.Popen[bytes] | Child | None = None
+        lost = self._parent._lost_threads if self._parent else not origin and has_threads()
+        self._lost_threads: bool = lost
+        self._idle_at: str | None = None
         self._exited: list[int] = []
         self._busy = self._hung_up = self._ended = False
         self._phase, self._timeout, self._silence, self._polled = "start-up", 0.0, 0.0, 0.0
@@ -57,8 +61,11 @@ class Worker:
         try:
             if isinstance(origin, Worker):
                 self._fork(origin, theirs.fileno(), printed)
-            else:
+            elif origin:
                 self._spawn(origin, theirs.fileno(), printed)
+            else:
+                self._process = Child(theirs.fileno(), printed, self._socket.fileno())
+                self.pid = self._process.pid
         except BaseException:
             self._release()
             raise
@@ -179,6 +186,10 @@ class Worker:
             self._busy = False
         elif self._hung_up or dead:
             self._give_up(Failure("crashed", exit_cause(self._end())))
+        elif self._lost_threads and waited >= BEAT_SECONDS and self._stays_blocked():
+            self._end()
+            self._busy = False
+            self.answer = Failure("failed", "it waited for a lost thread", lacked_threads=True)
         elif self._silence > self._timeout + BEAT_SECONDS:
             self._ask_where()
             self._end()
@@ -214,6 +225,10 @@ class Worker:
         self._read_output()
         self.answer = Failure(failure.status, post_mortem(failure.reason, self._phase, self.output))
         self._busy = False
+
+    def _stays_blocked(self) -> bool:
+        before, self._idle_at = self._idle_at, blocked_on_lock(self.pid)
+        return before is not None and before == self._idle_at
 
     def _is_zombie(self) -> bool:
         status = system_file(f"/proc/{self.pid}/stat") or ""

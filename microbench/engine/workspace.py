@@ -1,12 +1,14 @@
 """What the jobs of one run share, and who is watching it."""
 
 import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from microbench.engine.devices import choose
 from microbench.engine.pool import Pool
@@ -16,12 +18,15 @@ from microbench.plan.host import Host, Interpreter
 from microbench.plan.options import Options
 from microbench.plan.secrets import Secrets
 from microbench.plugins.registry import Registry
+from microbench.worker.checkout import CHECKOUT
+from microbench.worker.loading import held
 from microbench.worker.protocol import Call, Description, Failure, Imports, Target
 
 K = TypeVar("K")
 Listener = Callable[[str, float], None]
 """Hears of progress between visits: what is going on, and the share of it that is done."""
 
+_tokens: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 _current: ContextVar["Workspace | None"] = ContextVar("workspace", default=None)
 
 
@@ -45,7 +50,8 @@ class Workspace:
     started: int = field(default_factory=time.time_ns)
     shared: dict[str, Any] = field(default_factory=dict)
     """Where the jobs of a run can leave things for each other."""
-    _descriptions: dict[object, Description] = field(default_factory=dict)
+    on_exit: ExitStack = field(default_factory=ExitStack)
+    _answers: dict[tuple[Call, Interpreter], Any] = field(default_factory=dict)
     _hosts: dict[object, list[Host]] = field(default_factory=dict)
 
     @property
@@ -57,16 +63,39 @@ class Workspace:
         """The hashes of those imported files that were there before the run, not made by it."""
         return {file: digest for file, (digest, made) in files.items() if made < self.started}
 
+    def hold(self, thing: object) -> str:
+        """Let forks find an object during this run. Returns text that stands for it in a result."""
+        held[id(thing)] = thing
+        self.on_exit.callback(held.pop, id(thing), None)
+        try:
+            return _tokens.setdefault(thing, uuid.uuid4().hex)
+        except TypeError:  # It can't be told again, so its run can't be resumed.
+            return uuid.uuid4().hex
+
     def describe(self, name: str, target: Target, options: Options) -> Description:
         """Inspect a fixture in a worker."""
-        interpreter = Interpreter.of(options)
-        if (target, interpreter) not in self._descriptions:
-            need = Need(Host(interpreter), target, timeout=options.timeout)
-            answer = self.pool.ask_template(need, description_call(target))
-            if isinstance(answer, Failure):
-                raise InputError(f"Can't load {name}: {answer.reason}")
-            self._descriptions[target, interpreter] = answer
-        return self._descriptions[target, interpreter]
+        description: Description = self.inspect(name, target, options, description_call(target))
+        return description
+
+    def inspect(self, name: str, target: Target, options: Options, call: Call) -> Any:
+        """The answer to a call that changes nothing, from a worker that has loaded a target."""
+        if (key := (call, Interpreter.of(options))) not in self._answers:
+            need = Need(Host(Interpreter.of(options)), target, timeout=options.timeout)
+            self._answers[key] = self.pool.ask_template(need, call)
+        if isinstance(answer := self._answers[key], Failure):
+            raise InputError(f"Can't load {name}: {answer.reason}")
+        return answer
+
+    def forget_imports(self, under: Path) -> None:
+        """Start afresh on a folder, whose files have been changed on purpose."""
+        self._answers = {
+            (call, interpreter): answer
+            for (call, interpreter), answer in self._answers.items()
+            if dict(interpreter.env).get(CHECKOUT) != str(under)
+        }
+        self.sources = {f: h for f, h in self.sources.items() if not Path(f).is_relative_to(under)}
+        self.pool.retire_all()
+        self.started = time.time_ns()
 
     def hosts(self, options: Options, backend: str | None, via: Target | None = None) -> list[Host]:
         """A host for each working device that the options ask for; one where there is no back end.
@@ -116,6 +145,7 @@ def open_workspace() -> Iterator[Workspace]:
     with Pool() as pool:
         token = _current.set(workspace := Workspace(pool, Registry()))
         try:
-            yield workspace
+            with workspace.on_exit:
+                yield workspace
         finally:
             _current.reset(token)

@@ -91,7 +91,7 @@ def _winner(result: Result, ranking: Ranking) -> Iterator[str]:
     best = result.cases[ranking.cases[0]]
     time = units.with_interval(best.figure(ranking.figure), best.unit(best.ranked_on))
     basis = metric_words(best.ranked_on) + _ON_MEANS * (ranking.figure == "mean")
-    device = f" on {best.device}" if "device" in best.params else ""
+    device = f" on {best.device}" if best.device_index is not None else ""
     output = f" Output: {best.verification}." if best.verification else ""
     yield f"Winner: {best.name}, at {time} of {basis}{device}.{output}"
     if ranking.tied and len(varying(result.cases[index] for index in ranking.cases)) > WIDE:
@@ -129,6 +129,8 @@ def _comparisons(result: Result) -> Section:
         if not (case := result.cases[index]).measured:
             return case.status
         metric = comparison.metric or case.ranked_on
+        if metric not in case.metrics:
+            return "not measured"
         return units.figure(case.figure(figure, metric), case.unit(metric))
 
     section = Section("B against A")
@@ -136,6 +138,8 @@ def _comparisons(result: Result) -> Section:
         both = [result.cases[index] for index in (each.a, each.b) if index is not None]
         batches = {case.batch for case in both}
         reason = each.reason or "the batches differ" * (each.figure == "mean" and len(batches) > 1)
+        if each.is_of_memory:
+            reason = reason or {"slower": "more memory", "faster": "less"}.get(each.verdict, "")
         if each.metric == "host" and any(case.ranked_on != "host" for case in both):
             reason = reason or "on host time, the only clock in common"
         heading = {"case": each.name, "verdict": each.verdict, "reason": reason}

@@ -24,15 +24,21 @@ def check_plot_path(path: str | os.PathLike[str]) -> None:
 
 def plot(result: Result, path: str | os.PathLike[str]) -> None:
     """Save a result's main chart as PNG or SVG, by the file's name."""
-    from microbench.output.charts import case_chart, overview
-
     check_plot_path(path)
-    measured = [case for case in result.cases if case.measured]
-    if not measured:
+    if not (chart := main_chart(result)):
         raise MicrobenchError(f"Nothing was measured, so there is no chart for {path}.")
-    title, figure = next(overview(result), None) or (measured[0].name, case_chart(measured[0]))
+    title, figure = chart
     figure.suptitle(printable(title), parse_math=False)
     write_output(path, render(figure, Path(path).suffix.lower()[1:]))
+
+
+def main_chart(result: Result) -> "tuple[str, Figure] | None":
+    """The chart that says the most about a result, with its title. None if nothing was measured."""
+    from microbench.output.charts import case_chart, overview
+
+    if not (first := next((case for case in result.cases if case.measured), None)):
+        return None
+    return next(overview(result), None) or (first.name, case_chart(first))
 
 
 def render(figure: "Figure", kind: str) -> bytes:

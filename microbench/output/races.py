@@ -26,7 +26,7 @@ def varying(cases: Iterable[Case]) -> list[str]:
 def title_of(result: Result, ranking: Ranking) -> str:
     """A job's name, in which a device stands by its name and not only by its index."""
     case = result.cases[ranking.cases[0]]
-    return f"{ranking.name} on {case.device}" if "device" in case.params else ranking.name
+    return f"{ranking.name} on {case.device}" if case.device_index is not None else ranking.name
 
 
 def tables(result: Result, most_dropped: int | None = None) -> list[Section]:
@@ -34,7 +34,8 @@ def tables(result: Result, most_dropped: int | None = None) -> list[Section]:
     own, left = [], dict.fromkeys(range(len(result.cases)))
     for ranking, unranked in zip(result.rankings, _unranked(result), strict=True):
         indices = [*ranking.cases, *(index for index in unranked if index in left)]
-        if len(names := varying(result.cases[index] for index in indices)) > 1:
+        names = varying(result.cases[index] for index in indices)
+        if len(names) > 1 and not result.cases[indices[0]].group:
             own.append(_race(result, ranking, indices, names, most_dropped))
             for index in indices:
                 del left[index]

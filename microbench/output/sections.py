@@ -65,7 +65,7 @@ def summary(result: Result, indices: Iterable[int]) -> Section:
     tones = {}
     for index in order:
         case = result.cases[index]
-        row = {"rank": str(ranks.get(index, "")), "case": case.name}
+        row = {"group": case.group, "rank": str(ranks.get(index, "")), "case": case.name}
         if case.measured:
             row |= {"clock": case.ranked_on if len(clocks) > 1 else "", **figures(case)}
         row["status"] = status(case)
@@ -196,8 +196,9 @@ def detail(case: Case) -> Section:
 
 def circumstances(result: Result) -> list[str]:
     """Where the cases ran, why measuring stopped, and what fixtures noted."""
-    devices = {c.device: c.params["device"] for c in result.cases if "device" in c.params}
-    devices = dict.fromkeys(case.device for case in result.cases if case.device) | devices
+    devices = {case.device: None for case in result.cases if case.device} | {
+        case.device: case.device_index for case in result.cases if case.device_index is not None
+    }
     stops = dict.fromkeys(_STOPS.get(case.stopped or "") for case in result.cases)
     lines = [f"Device{'' if at is None else f' {at}'}: {name}" for name, at in devices.items()]
     lines += [stop for stop in stops if stop]

@@ -88,6 +88,10 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         f"It changes after a while: p50 is {quantity(early, unit)} at first. The figures are of "
         "the steady state that follows."
     ),
+    "in-this-process": (
+        "It was measured in the calling process, as forks of that lack its threads or its device, "
+        "or have to copy its data. Its side effects remain, and all rounds share that one process."
+    ),
     "no-device-time": "No device time: {cause}.",
     "observer-missing": "The plugin {plugin} did not observe it: the worker lacks it ({cause}).",
     "printed": "It printed output, which ended: {ending}",
@@ -96,6 +100,10 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         "To meet more of the machine's states, try --span."
     ),
     "still-warming": "It was still getting faster when warm-up gave up. Try a larger --warmup.",
+    "tests-share-a-process": (
+        "It shared a process with other tests, as under pytest: its module or shared fixtures are "
+        "slow to set up, and leave threads or open files that a fork can't have."
+    ),
     "two-states-between": lambda states, unit: (
         f"Two states between processes: they ran at {_levels(states, unit)}. p50 depends on the "
         "mix, so another run may land on either; compare with `microbench ab`."

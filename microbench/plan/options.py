@@ -191,6 +191,18 @@ class Options(Settings):
         form="switch",
         tags=(_RUN, _YIELDS),
     )
+    memory: bool = option(
+        "Also measure each iteration's peak and retained allocation, in a pass of their own.",
+        form="switch",
+        tags=(_RUN, _YIELDS),
+    )
+    profile: str | os.PathLike[str] | None = option(
+        "Save a cProfile profile, from a pass of its own, to this file.",
+        "FILE",
+        parse=os.fspath,
+        locate=beside,
+        tags=(_RUN, _YIELDS),
+    )
     observers: bool = option(
         "Run the observers of installed plugins, in a pass of their own. [default: on]",
         form="switch",

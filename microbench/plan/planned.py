@@ -30,6 +30,7 @@ class PlannedCase:
     shares: Hashable = None
     """Cases with the same host, module and value here are visited in one process. None is alone."""
     may_fork: bool = True
+    copy_pages: bool = False
     may_batch: bool = False
     batch: int | None = None
     """Iterations in a sample, once that has been settled."""
@@ -41,6 +42,8 @@ class PlannedCase:
     """Only a rough time is wanted for now."""
     warm_from_setup: bool = False
     """Its setup runs the work once, which is all the warm-up that a rough time needs."""
+    memo: Any = None
+    """What its first visit left for the others."""
     inert: tuple[str, ...] = ()
     """Those of the variants that are known to change nothing."""
 

@@ -42,6 +42,8 @@ class Declaration:
     """For a value that may be a path: the same as seen from here, given a suite's folder."""
     bare: str | None = None
     """The value of a pair that is typed as NAME alone."""
+    takes_the_rest: bool = False
+    """For arguments that are another program's: unknown options are among them."""
     tags: tuple[str, ...] = ()
 
 
@@ -90,7 +92,12 @@ class Settings:
         by_key = {key: declarations(cls)[name] for key, name in names.items()}
         table = {key.replace("-", "_"): value for key, value in table.items()}
         _check_names(table, by_key, "key")
-        return {names[key]: _located(by_key[key], value, folder) for key, value in table.items()}
+        return cls.located({names[key]: value for key, value in table.items()}, folder)
+
+    @classmethod
+    def located(cls, keywords: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+        """The same keywords, given that their paths start at `folder`."""
+        return {name: _located(declarations(cls)[name], v, folder) for name, v in keywords.items()}
 
     def given(self) -> dict[str, Any]:
         """The options that were given, even where that was to give the default."""
@@ -166,7 +173,7 @@ def _located(declared: Declaration, value: Any, folder: Path) -> Any:
         return value
     if isinstance(value, Mapping):
         return {name: locate(each, folder) for name, each in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [locate(each, folder) for each in value]
     return locate(value, folder)
 

@@ -30,6 +30,12 @@ def with_options(cls: type[Settings] | None) -> list[click.Parameter]:
     return [*(parameters_of(cls) if cls else ()), *parameters_of(Options, own)]
 
 
+def context_of(cls: type[Settings] | None) -> Values:
+    """How click is to parse a command that has these settings."""
+    passes_on = cls and any(each.takes_the_rest for each in declarations(cls).values())
+    return {"ignore_unknown_options": True, "help_option_names": ["--help"]} if passes_on else {}
+
+
 def keywords_in(values: Values, cls: type[Settings]) -> Values:
     """The options of a class that were typed, as its keywords."""
     typed: Values = {name: values.get(name) for name in declarations(cls)}

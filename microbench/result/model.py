@@ -1,13 +1,14 @@
 """What a run produces. The JSON file has the same shape; docs/result-format.md describes it."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from msgspec import Struct, field
 
 from microbench.fixture.parameters import Value, spell
-from microbench.fixture.remarks import Notice
+from microbench.fixture.remarks import MEMORY_METRICS, Notice
 from microbench.stats.estimate import Estimate, Floats
 
 FORMAT = 1
@@ -56,6 +57,10 @@ class Case(Struct, kw_only=True, eq=False):
     name: str = ""
     benchmark: str = ""
     """The suite's name for it."""
+    group: str = ""
+    """Cases of the same group are ranked."""
+    extra_info: dict[str, Any] = {}
+    """What a pytest benchmark put there."""
     side: str = ""
     """A, B, ... in a comparison."""
     threshold: float | None = None
@@ -129,6 +134,11 @@ class Case(Struct, kw_only=True, eq=False):
         if not self.measured:
             raise LookupError(f"{self.name} has no time; it is {self.status}: {self.reason}")
         return self.metrics[metric or self.ranked_on][name]
+
+    @property
+    def device_index(self) -> Value:
+        """Which device it ran on, where its job ran on several."""
+        return self.params.get("device") if self.device else None
 
     @property
     def is_timed(self) -> bool:
@@ -237,6 +247,11 @@ class Comparison(Struct, kw_only=True):
     unjudged: bool = False
     """A has a figure, but B has none, or there was too little data for any verdict."""
 
+    @property
+    def is_of_memory(self) -> bool:
+        """Whether it judges allocation, for which `slower` means more."""
+        return self.metric in MEMORY_METRICS
+
     def each_ratio(self) -> list[tuple[Figure, Estimate | None]]:
         """`ratios`, or the one `ratio` of a file that lacks them."""
         return [*self.ratios.items()] or [(self.figure, self.ratio)]
@@ -271,6 +286,15 @@ class Result(Struct, kw_only=True, eq=False):
 
     def __repr__(self) -> str:
         return f"<Result: {len(self.cases)} cases, {sum(c.measured for c in self.cases)} measured>"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        """What a notebook shows."""
+        shown: dict[str, str] = resolve_name("microbench.output.notebook:display")(self)
+        return shown
+
+    def to_pandas(self, samples: bool = False) -> Any:
+        """A DataFrame with the rows of the format `csv`, or with `samples`, of `csv-samples`."""
+        return resolve_name("microbench.output.notebook:data_frame")(self, samples)
 
     @property
     def ok(self) -> bool:

@@ -3,19 +3,22 @@
 import inspect
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+import weakref
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 from types import CoroutineType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from microbench.fixture import loop
 from microbench.fixture.base import Fixture
+from microbench.fixture.functions import CodeFixture
 from microbench.fixture.loop import Sampler, Samples
 from microbench.fixture.unfinished import Finisher
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
+T = TypeVar("T")
 _WATCHED_CALLS = 64
 """Calls of warm-up in which to see what `run` returns, as that need not be the same each time."""
 
@@ -45,13 +48,35 @@ class Caller:
             current = None
         if current is None or current.is_closed():
             asyncio.set_event_loop(current := asyncio.new_event_loop())
+        elif current.is_running():  # That of a notebook or of an async test, which is waiting.
+            current = asyncio.new_event_loop()
+            weakref.finalize(self, current.close)
         self._untimed += loop.clock() - start
         return current
+
+    def complete(self, awaitable: Awaitable[T]) -> T:
+        """Run the event loop until something is done, even from inside another loop."""
+        own, asyncio = self.event_loop, sys.modules["asyncio"]
+        outer = asyncio._get_running_loop()
+        asyncio._set_running_loop(None)
+        try:
+            return own.run_until_complete(awaitable)
+        finally:
+            asyncio._set_running_loop(outer)
+
+    def whole_call(self) -> Callable[[], object]:
+        """The cheapest function that calls `run` and leaves nothing unfinished."""
+        return self._finished if self._finisher.found or not self._calls else self._fixture.run
+
+    @property
+    def takes_items(self) -> bool:
+        """Whether `run` has returned an iterator."""
+        return "iterator" in self._finisher.found
 
     def call(self, method: Callable[[], Any]) -> Any:
         """Call an untimed method, which may be async."""
         value = method()
-        return self.event_loop.run_until_complete(value) if inspect.iscoroutine(value) else value
+        return self.complete(value) if inspect.iscoroutine(value) else value
 
     def sampler(
         self,
@@ -60,6 +85,8 @@ class Caller:
         warming: Callable[[], bool],
     ) -> Sampler:
         """A sampler of `run`. `warming` says whether the samples will be thrown away."""
+
+        inlined = self._fixture.inlined if isinstance(self._fixture, CodeFixture) else None
 
         def watch(host: int) -> Mapping[str, float]:
             host += self._finish_watched()
@@ -71,10 +98,11 @@ class Caller:
             if learning:
                 chosen = loop.sampler(self._keep_value, self._remembering(before), watch)
             elif "awaitable" in self._finisher.found:
-                chosen = loop.async_sampler(self._awaited(), self.event_loop, before, after)
+                chosen = loop.async_sampler(self._awaited(), self.complete, before, after)
+            elif inlined and not (self._finisher.found or before or after):
+                chosen = inlined
             else:
-                run = self._finished if self._finisher.found else self._fixture.run
-                chosen = loop.sampler(run, before, after)
+                chosen = loop.sampler(self.whole_call(), before, after)
             return chosen(count, batch)
 
         return sample
@@ -107,7 +135,7 @@ class Caller:
 
     def _finish(self, value: object) -> None:
         if awaitables := self._finisher.finish(value):
-            self.event_loop.run_until_complete(self._finisher.finish_on_loop(awaitables))
+            self.complete(self._finisher.finish_on_loop(awaitables))
         self._finish_kept()
 
     def _finish_kept(self) -> None:

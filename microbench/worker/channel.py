@@ -2,6 +2,8 @@
 
 import os
 import socket
+import sys
+from contextlib import suppress
 from time import monotonic
 
 from microbench.worker.protocol import BEAT_SECONDS, HEADER, Progress, frame
@@ -44,6 +46,13 @@ def send(message: object) -> None:
     if _socket:
         _socket.sendall(data)
     _last_message = monotonic()
+
+
+def flush_output() -> None:
+    """Write out what has been printed so far."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
 
 
 def enter_phase(name: str) -> None:

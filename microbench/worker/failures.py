@@ -7,7 +7,7 @@ from microbench.errors import CaseFailed, CaseSkipped, InputError, MicrobenchErr
 from microbench.worker.protocol import Failure
 
 _PACKAGE = __file__.rsplit(os.sep, 2)[0] + os.sep
-_LONGEST = 8000
+LONGEST_REASON = 8000
 """Characters kept of a reason: a long traceback or build log, but not a flood."""
 
 
@@ -23,7 +23,7 @@ def explain(error: BaseException, phase: str) -> Failure:
     if isinstance(error, CaseSkipped):
         return Failure("skipped", str(error), harmless=True)
     if isinstance(error, CaseFailed | MicrobenchError):
-        return Failure("failed", str(error)[:_LONGEST], True, isinstance(error, InputError))
+        return Failure("failed", str(error)[:LONGEST_REASON], True, isinstance(error, InputError))
     if isinstance(error, WrongOutput):
         return Failure("wrong", str(error))
 
@@ -40,6 +40,6 @@ def explain(error: BaseException, phase: str) -> Failure:
         message = str(error).strip().partition("\n")[0][:300]
         headline = f"{phase} raised {type(error).__name__}" + (f": {message}" if message else "")
     shown = report.stack or isinstance(error, SyntaxError)
-    details = "".join(report.format())[-_LONGEST:] if shown else ""
+    details = "".join(report.format())[-LONGEST_REASON:] if shown else ""
     wrong = phase == "verify" and isinstance(error, Exception)
     return Failure("wrong" if wrong else "failed", f"{headline}\n{details}".strip())

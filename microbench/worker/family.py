@@ -26,6 +26,12 @@ def fork() -> int:
     if pid := os.fork():
         _workers.add(pid)
         return pid
+    leave_parent()
+    return 0
+
+
+def leave_parent() -> None:
+    """In a new fork: lead a process group, and drop the parent's children and exit handlers."""
     os.setpgid(0, 0)
     adopt_orphans()
     _workers.clear()
@@ -35,14 +41,14 @@ def fork() -> int:
         setattr(weakref.finalize, "_registered_with_atexit", False)  # noqa: B010
         for finaliser in list(vars(weakref.finalize)["_registry"]):
             finaliser.atexit = False
-    return 0
 
 
-def end(pid: int) -> int | None:
-    """End a worker and whatever it left running. Returns its exit status, if that can be had."""
+def end(pid: int, orphans: bool = True) -> int | None:
+    """End a worker, and any `orphans` too. Returns its exit status, if that can be had."""
     status = _kill(pid)
     _workers.discard(pid)
-    end_orphans()
+    if orphans:
+        end_orphans()
     return status
 
 

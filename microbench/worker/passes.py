@@ -12,6 +12,7 @@ from microbench.fixture.device import DeviceFixture
 from microbench.fixture.loop import own_sampler, sampler
 from microbench.plugins.backend import DeviceWork
 from microbench.worker.calling import Caller
+from microbench.worker.insight import Steps
 from microbench.worker.sampling import Pass
 
 
@@ -34,6 +35,12 @@ class HostPass:
         metrics = self._metrics if self._has_metrics else None
         current: Pass = Pass(self._caller.sampler(self._reset, metrics, lambda: current.warming))
         yield current
+
+    def steps(self) -> Steps:
+        """What comes before an iteration, if anything, and the whole of an iteration."""
+        if times_itself(type(self._fixture)):
+            return self._reset, partial(self._fixture.time_runs, 1)
+        return self._reset, self._caller.whole_call()
 
     def _own_pass(self, before: Callable[[], object] | None) -> Pass:
         metrics = self._metrics if self._has_metrics else None
@@ -83,6 +90,10 @@ class DevicePasses(HostPass):
                 yield Pass(sampler(self._timed(), self._before, after))
             finally:
                 self._work.drain()
+
+    def steps(self) -> Steps:
+        own = times_itself(type(self._fixture))
+        return self._before, super().steps()[1] if own else self._timed()
 
     def _timed(self) -> Callable[[], None]:
         run, finish = self._fixture.run, self._work.finish

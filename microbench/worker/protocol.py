@@ -3,6 +3,7 @@
 import pickle
 import struct
 from array import array
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -52,11 +53,13 @@ class Failure:
     harmless: bool = False
     """The worker can be trusted to go on."""
     bad_input: bool = False
+    lacked_threads: bool = False
+    """It is a fork of the parent, and waited for a thread that only the parent has."""
 
 
 @dataclass(frozen=True)
 class Target:
-    """Where a worker finds a fixture class: in a module, in a file, or pickled by value."""
+    """Where a worker finds a fixture class or a function: in a module, in a file, or pickled."""
 
     name: str
     module: str | None = None
@@ -64,11 +67,22 @@ class Target:
     pickled: bytes | None = field(default=None, repr=False)
     folder: str | None = None
     """Where to look first for `module`."""
+    held: int | None = None
+    """The id of an object in the parent, whose workers must then be forks of it."""
+    arguments: tuple[Hashable, ...] | None = None
+    """Where given, the name is of a function that makes the class from these."""
+    visitor: str = "microbench.worker.visit:visit"
+    """The function that makes its visits."""
+
+    @property
+    def is_named_in_module(self) -> bool:
+        """Whether importing its module or file is all that it takes to have it."""
+        return bool(self.module or self.file) and self.arguments is None
 
     @property
     def origin(self) -> tuple[object, ...]:
         """Equal for the classes that one import brings."""
-        return self.module, self.file, self.pickled, self.folder
+        return self.module, self.file, self.pickled, self.folder, self.held, self.arguments
 
 
 @dataclass(frozen=True)
@@ -101,6 +115,8 @@ class Description:
     file: str | None
     imported: Imports
     """The user's files that its import ran."""
+    is_class: bool = True
+    """It was written as a fixture, so its parameters must keep clear of the runner's options."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +142,15 @@ class Visit:
     host_only: bool = False
     observers: dict[str, str] = field(default_factory=dict)
     """Plugins to observe it, by name. Its times are then of no use."""
+    purpose: Literal["time", "memory", "profile"] = "time"
+    memo: Any = None
+    """What the case's first visit left for the others."""
+    last: bool = True
+    """No other visit will follow in this process."""
+    copy_pages: bool = False
+    """The work touches much of what its template made, so a fork is to copy all that first."""
+    may_fork: bool = True
+    list_modules: bool = False
 
 
 @dataclass
@@ -146,3 +171,11 @@ class Measurement:
     first_call: float | None = None
     contention: list[float] = field(default_factory=list)
     slowed_by_fork: bool = False
+    spent: bool = False
+    """Its process, though shared, must serve no other visit."""
+    pid: int = 0
+    memo: Any = None
+    profile: bytes = b""
+    """In the form of a pstats file."""
+    modules: dict[str, str] = field(default_factory=dict)
+    """On request, the file of each imported module that is not Python's own."""

@@ -8,12 +8,11 @@ import pickle
 import pkgutil
 import signal
 import sys
-from contextlib import suppress
 from functools import cache
 from typing import NoReturn
 
 from microbench.fixture.base import Fixture
-from microbench.worker import channel, family, sources
+from microbench.worker import channel, checkout, family, sources
 from microbench.worker.failures import explain
 from microbench.worker.protocol import FORK, Target, Visit
 from microbench.worker.visit import visit
@@ -21,7 +20,7 @@ from microbench.worker.visit import visit
 _resolve = cache(pkgutil.resolve_name)
 
 
-def keep(descriptor: int) -> NoReturn:
+def keep(descriptor: int, forked: bool = False) -> NoReturn:
     """Be the keeper. Whether the parent hangs up or is killed, no descendant outlives it."""
     # A crash, or the signal with which the parent ends a hung worker, prints where it happened.
     faulthandler.enable(all_threads=False)
@@ -30,9 +29,10 @@ def keep(descriptor: int) -> NoReturn:
     # Imported once for all forks, and before the user's path can shadow what they import.
     for function in ("family:end", "template:prepare", "visit:visit"):
         _resolve(f"microbench.worker.{function}")
-    _rehearse()
     sources.watch_imports()
-    gc.collect()  # Not left for each fork to do again.
+    if not forked:  # The parent's garbage is the parent's to finalise.
+        _rehearse()
+        gc.collect()  # Not left for each fork to do again.
     _serve(descriptor)
 
 
@@ -63,7 +63,7 @@ def _serve(descriptor: int) -> NoReturn:
                 answer = explain(error, channel.phase)
             if os.getpid() != worker:  # A child that the fixture forked must not answer too.
                 os._exit(0)
-            _flush()
+            channel.flush_output()
             channel.send(answer)
     finally:
         # Run the fixtures' exit handlers but not the drivers', which are slow and can crash.
@@ -87,16 +87,11 @@ def _fork(exited: tuple[int, ...], descriptor: int, output: int) -> int:
     _serve(own)
 
 
-def _flush() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, ValueError):
-            stream.flush()
-
-
 def configure(path: list[str] | None, cpus: tuple[int, ...], niceness: int | None) -> list[str]:
     """Apply a run's settings, which descendants inherit. Returns what the system refused."""
     if path is not None:
         sys.path[:] = path
+    checkout.enter()
     refusals = []
     if cpus:
         listed = ",".join(map(str, cpus))

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 
 from microbench.worker.failures import is_ours
 from microbench.worker.protocol import Imports
@@ -21,16 +21,33 @@ def watch_imports() -> None:
 
     def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
         file = loader.get_filename(fullname)
-        if _is_installed(file):
+        if is_installed(file):
             return usual(loader, fullname)
-        source, modified = Path(file).read_bytes(), Path(file).stat().st_mtime_ns
-        imported[str(Path(file).resolve())] = hashlib.sha256(source).hexdigest(), modified
+        source = note_import(Path(file))
         return usual(loader, fullname) if _is_cached(file) else loader.source_to_code(source, file)
 
     setattr(SourceFileLoader, "get_code", get_code)  # noqa: B010
 
 
-def _is_installed(file: str) -> bool:
+def note_import(file: Path) -> bytes:
+    """Add a file to `imported`. Returns its content."""
+    source, modified = file.read_bytes(), file.stat().st_mtime_ns
+    imported[str(file.resolve())] = hashlib.sha256(source).hexdigest(), modified
+    return source
+
+
+def modules() -> dict[str, str]:
+    """The file of each imported module, but for Python's and microbench's own."""
+    files = {
+        name: object.__getattribute__(module, "__dict__").get("__file__")  # Wakes no lazy module.
+        for name, module in list(sys.modules.items())
+        if isinstance(module, ModuleType) and name.partition(".")[0] not in sys.stdlib_module_names
+    }
+    return {name: f for name, f in files.items() if isinstance(f, str) and not is_ours(f)}
+
+
+def is_installed(file: str) -> bool:
+    """Whether a file belongs to the Python environment."""
     libraries = (f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix))
     return file.startswith(tuple(libraries)) or "-packages/" in file or is_ours(file)
 

@@ -2,86 +2,56 @@
 
 import os
 import random
-import re
-import resource
 import time
 import warnings
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import cast
 
-from microbench.fixture.parameters import annotations_of
-from microbench.worker import family
-from microbench.worker.loading import load
+from microbench.fixture.parameters import defaults_of
+from microbench.worker import family, pages
+from microbench.worker.loading import load, preload
 from microbench.worker.protocol import Imported, Target
 from microbench.worker.sampling import clock_cost
 
 _THREAD_EXIT_SECONDS = 0.02
 """Linux lists a thread for a moment after it has been joined."""
-_LARGE_KIB = 24 * 1024
-"""Above what importing numpy takes. A smaller template's pages are copied during warm-up."""
-_COPY_SECONDS_PER_KIB = 0.5e-6
-"""A write to a page that is shared with the template costs about 2 µs."""
-_NEGLIGIBLE_KIB, _NEGLIGIBLE_SHARE = 1024, 0.02
-
-_large = False
-_shared_kib = 0
-"""What this fork had yet to copy when last asked. Asking takes milliseconds."""
 
 
 def prepare(target: Target) -> Imported:
     """Import a fixture's module, and do once what each visit would otherwise do again."""
-    global _large
-    held, state = _shared_resources(), random.getstate()
-    cls = load(target)
-    annotations_of(cast(type, cls))
+    held, state = shared_resources(), random.getstate()
+    preload(target)
+    with suppress(Exception):  # The module may hold other fixtures, which this must not fail.
+        defaults_of(load(target))
     clock_cost()
     if random.getstate() != state:  # The import seeded it, and a fork would seed it afresh.
         os.register_at_fork(after_in_child=partial(random.setstate, random.getstate()))
-    forkable = held is not None and _single_threaded() and _shared_resources() == held
-    _large = forkable and _kibibytes("Anonymous") > _LARGE_KIB
-    return Imported(forkable, time.process_time())
+    return Imported(ready_to_fork(held), time.process_time())
 
 
-def copying_so_far() -> tuple[int, float] | None:
-    """The kibibytes of page faults, and the time now. None unless the template is large."""
-    global _shared_kib
-    if not _large:
-        return None
-    _shared_kib = _shared_kib or _kibibytes("Shared_Dirty")
-    return _faulted_kib(), time.perf_counter()
+def ready_to_fork(held: object) -> bool:
+    """Whether forks can be trusted, given the `shared_resources` before a user's code ran."""
+    forkable = held is not None and single_threaded() and shared_resources() == held
+    pages.weigh(forkable)
+    return forkable
 
 
-def slowed_by_copying(before: tuple[int, float] | None) -> bool:
-    """Whether copying the template's pages has taken a share of the time since `copying_so_far`.
-
-    That happens where the import built a large table that the timed code goes on touching.
-    """
-    global _shared_kib
-    if not before:
-        return False
-    seconds = time.perf_counter() - before[1]
-    allowed = _NEGLIGIBLE_KIB + _NEGLIGIBLE_SHARE * seconds / _COPY_SECONDS_PER_KIB
-    if _faulted_kib() - before[0] <= allowed:  # Each copy is a fault, and those are quick to count.
-        return False
-    earlier, _shared_kib = _shared_kib, _kibibytes("Shared_Dirty")
-    return earlier - _shared_kib > allowed
-
-
-def _faulted_kib() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt * resource.getpagesize() // 1024
-
-
-def _shared_resources() -> tuple[object, ...] | None:
+def shared_resources() -> tuple[object, ...] | None:
     """Open files, shared memory and child processes: forks would have these in common."""
     try:
-        files = sorted(os.listdir("/proc/self/fd"))  # noqa: PTH208
+        links = {}
+        for each in Path("/proc/self/fd").iterdir():
+            with suppress(FileNotFoundError):  # That of the listing itself.
+                links[each.name] = os.readlink(each)  # noqa: PTH115
+        harmless = os.devnull, links.get("1"), links.get("2")
+        files = {number: link for number, link in links.items() if link not in harmless}
         return files, Path("/proc/self/maps").read_bytes().count(b" rw-s "), family.children()
     except OSError:  # Not Linux. On macOS, system libraries do not survive a fork.
         return None
 
 
-def _single_threaded() -> bool:
+def single_threaded() -> bool:
     """Whether a fork would lose no thread.
 
     Libraries that expect forks, as OpenBLAS does, stop their threads for one and restart them
@@ -98,11 +68,3 @@ def _single_threaded() -> bool:
         elif time.monotonic() > deadline:
             return False
     return True
-
-
-def _kibibytes(field: str) -> int:
-    try:
-        text = Path("/proc/self/smaps_rollup").read_text()
-    except OSError:
-        return 0
-    return sum(map(int, re.findall(rf"^{field}: +(\d+)", text, re.MULTILINE)))

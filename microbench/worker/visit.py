@@ -1,5 +1,6 @@
 """One visit to one case: set up, warm up, sample, verify, tear down."""
 
+import os
 from array import array
 from contextlib import suppress
 from typing import cast
@@ -8,71 +9,78 @@ from microbench.errors import CaseFailed, WrongOutput
 from microbench.fixture import loop
 from microbench.fixture.base import Fixture, defines
 from microbench.fixture.device import DeviceFixture
+from microbench.fixture.functions import CodeFixture, parameters_class
 from microbench.fixture.parameters import typed
-from microbench.fixture.remarks import Remarks
 from microbench.fixture.signatures import arguments_of
 from microbench.plugins.backend import DeviceWork, NoDeviceTime
-from microbench.worker import channel, contention, devices, sources
+from microbench.worker import channel, contention, devices, insight, pages, sources
 from microbench.worker.calling import Caller
-from microbench.worker.failures import explain
 from microbench.worker.loading import load
 from microbench.worker.observers import observing
 from microbench.worker.passes import DevicePasses, HostPass
-from microbench.worker.protocol import Failure, Measurement, Visit
+from microbench.worker.protocol import Measurement, Visit
 from microbench.worker.sampling import MAX_LONG_SAMPLES, Pass
-from microbench.worker.template import copying_so_far, slowed_by_copying
 
 _WORTH_WATCHING = 0.005
 """Seconds of sampling. Asking the system who had the CPU takes a twentieth of that."""
+_MOST_INSPECTED = {"memory": 20, "profile": 20_000}
+"""Iterations. Allocations hardly vary, and a profile has by then seen all that is not rare."""
 
 
-def visit(request: Visit) -> Measurement | Failure:
+def visit(request: Visit) -> Measurement:
     """Measure a case in this process."""
     cls = load(request.target)
     channel.enter_phase("setup")
     fixture = cls.__new__(cls)
     try:
-        work, caller = _initialise(fixture, request), Caller(fixture)
-        caller.call(fixture.setup)
-        on_device = cast(DeviceFixture, fixture)
-        passes = DevicePasses(on_device, caller, work) if work else HostPass(fixture, caller)
-        return _measure_and_tear_down(fixture, caller, passes, request)
+        return measure(fixture, request, _initialise(fixture, request))
     finally:
         # Free its buffers now, even if it refers to itself: the next case may need the memory.
         vars(fixture).clear()
+
+
+def measure(fixture: Fixture, request: Visit, work: DeviceWork | None = None) -> Measurement:
+    """Set up a fixture that has its parameters, measure it, and tear it down."""
+    if request.copy_pages:
+        pages.copy_all()
+    caller = Caller(fixture)
+    caller.call(fixture.setup)
+    on_device = cast(DeviceFixture, fixture)
+    passes = DevicePasses(on_device, caller, work) if work else HostPass(fixture, caller)
+    try:
+        measurement = _measure(fixture, passes, request)
+        if defines(type(fixture), "verify"):
+            _verify(fixture, caller)
+    except BaseException:
+        phase = channel.phase
+        with suppress(BaseException):  # The first failure is the one to report.
+            _tear_down(fixture, caller)
+        channel.phase = phase
+        raise
+    _tear_down(fixture, caller)
+    if caller.takes_items and isinstance(fixture, CodeFixture):
+        fixture.note("It returns an iterator, and the time includes taking all of its items.")
+    measurement.modules = sources.modules() if request.list_modules else {}
+    return measurement
 
 
 def _initialise(fixture: Fixture, request: Visit) -> DeviceWork | None:
     """Set the parameters before `__init__`, and pass it those that it takes, for dataclasses."""
     values = {"payload": request.payload}
     if request.payload is None:
-        values = typed(type(fixture), {n: v for n, v in request.params.items() if n != "device"})
-    own = {"_remarks": Remarks(), "_seed": request.seed, "_first_visit": request.first}
-    for name, value in (values | own).items():
-        object.__setattr__(fixture, name, value)
+        on_device = isinstance(fixture, DeviceFixture)
+        own = {n: v for n, v in request.params.items() if not (on_device and n == "device")}
+        values = typed(parameters_class(type(fixture)), own)
+    fixture._take(values)
+    fixture._assign({"_seed": request.seed, "_first_visit": request.first})
     work = None
     if isinstance(fixture, DeviceFixture) and devices.opened:
         work = devices.opened.backend.attach(fixture, fixture._remarks)
-    if (initialise := type(fixture).__init__) is not object.__init__:
+    owners = (each for each in type(fixture).__mro__ if each not in (Fixture, object))
+    if initialise := next(filter(None, (vars(each).get("__init__") for each in owners)), None):
         taken = arguments_of(initialise).keys() & values.keys()
         initialise(fixture, **{name: values[name] for name in taken})
     return work
-
-
-def _measure_and_tear_down(
-    fixture: Fixture, caller: Caller, passes: HostPass, request: Visit
-) -> Measurement | Failure:
-    try:
-        measurement = _measure(fixture, passes, request)
-        if defines(type(fixture), "verify"):
-            _verify(fixture, caller)
-    except BaseException as error:
-        failure = explain(error, channel.phase)
-        with suppress(BaseException):  # The first failure is the one to report.
-            _tear_down(fixture, caller)
-        return failure
-    _tear_down(fixture, caller)
-    return measurement
 
 
 def _verify(fixture: Fixture, caller: Caller) -> None:
@@ -94,7 +102,7 @@ def _measure(fixture: Fixture, passes: HostPass, request: Visit) -> Measurement:
     two_passes = isinstance(passes, DevicePasses) and fixture.ranked_on == "device"
     two_passes &= not request.host_only
     seconds, remarks = request.seconds / (2 if two_passes else 1), fixture._remarks
-    result = Measurement(fixture.ranked_on, remarks, sources.imported)
+    result = Measurement(fixture.ranked_on, remarks, sources.imported, pid=os.getpid())
 
     with passes.on_host() as current:
         result.warmup = current.settle(request.settle)
@@ -104,14 +112,17 @@ def _measure(fixture: Fixture, passes: HostPass, request: Visit) -> Measurement:
             with observing(request, remarks) as result.observed:
                 current.collect(request.iterations, result.batch, seconds)
             return result
+        if request.purpose != "time":
+            _inspect(result, passes, request, int(seconds / current.pace))
+            return result
         expected = (
             request.iterations * result.batch * current.pace if request.iterations else seconds
         )
         cpu = contention.readings() if expected >= _WORTH_WATCHING else None
-        copying, start = copying_so_far(), loop.clock()
+        copying, start = pages.copying_so_far(), loop.clock()
         result.samples = _collect(current, request, result.batch, seconds)
         result.seconds, result.first_call = (loop.clock() - start) / 1e9, current.first
-        result.slowed_by_fork = slowed_by_copying(copying)
+        result.slowed_by_fork = pages.slowed_by_copying(copying)
         result.contention = contention.since(cpu) if cpu else []
     if two_passes:
         _add_device_time(result, cast(DevicePasses, passes), request, seconds)
@@ -119,6 +130,15 @@ def _measure(fixture: Fixture, passes: HostPass, request: Visit) -> Measurement:
         metrics = ", ".join(result.samples)
         raise CaseFailed(f"ranked_on is {result.ranked_on!r}; the metrics are {metrics}")
     return result
+
+
+def _inspect(result: Measurement, passes: HostPass, request: Visit, affordable: int) -> None:
+    exact = (request.iterations or 0) * result.batch
+    count = exact or max(1, min(affordable, _MOST_INSPECTED[request.purpose]))
+    if request.purpose == "memory":
+        result.samples = insight.allocations(passes.steps(), count, discarded=not exact)
+    else:
+        result.profile = insight.profile(passes.steps(), count)
 
 
 def _collect(

@@ -2,14 +2,24 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from microbench.fixture.parameters import spell
+from microbench.fixture.parameters import Value, spell
 from microbench.result.model import Comparison, Result
 
 
 def summary(result: Result) -> str:
-    """A row for each metric of each case, and one for each case that has none."""
+    """The format `csv`."""
+    return _write(map(_text, row) for row in summary_rows(result, _spelled))
+
+
+def samples(result: Result) -> str:
+    """The format `csv-samples`."""
+    return _write(sample_rows(result, _text))
+
+
+def summary_rows(result: Result, spelled: Callable[[Value], object]) -> list[list[object]]:
+    """A header, a row for each metric of each case, and one for each case that has none."""
     params = dict.fromkeys(name for case in result.cases for name in case.params)
     names = (name for case in result.cases for each in case.metrics.values() for name in each)
     figures = dict.fromkeys(names)
@@ -24,7 +34,10 @@ def summary(result: Result) -> str:
     observed = dict.fromkeys(name for each in observations.values() for name in each)
     header += [f"observed_{name}" for name in observed]
     # A comparison goes on the row of its B, or of its A where B is missing.
-    comparisons = {each.a if each.b is None else each.b: each for each in result.comparisons}
+    comparisons = {
+        (each.a if each.b is None else each.b, each.metric if each.is_of_memory else None): each
+        for each in result.comparisons
+    }
     others = dict.fromkeys(name for each in result.comparisons for name in each.ratios)
     if comparisons:
         header += ["verdict", "threshold", *(f"ratio{suffix}" for suffix in ends.values())]
@@ -39,10 +52,12 @@ def summary(result: Result) -> str:
 
     def rows() -> Iterator[list[object]]:
         for index, case in enumerate(result.cases):
-            comparison = comparisons.get(index)
-            values = (case.params.get(name, "") for name in params)
+            comparison = comparisons.get((index, None))
+            values = (
+                spelled(case.params[name]) if name in case.params else None for name in params
+            )
             start: list[object] = [case.name, case.fixture]
-            start += [spell(v) if v is None or isinstance(v, bool) else v for v in values]
+            start += values
             start += [case.status, case.reason]
             if not case.metrics:
                 judged = judgement(comparison)
@@ -57,23 +72,23 @@ def summary(result: Result) -> str:
                     row += [getattr(shown.get(name), "value", None) for name in works]
                 row += [observations[case].get(name) for name in observed]
                 compared = comparison and metric == (comparison.metric or case.ranked_on)
-                yield row + judgement(comparison if compared else None)
+                yield row + judgement(comparison if compared else comparisons.get((index, metric)))
 
-    return _write([map(_text, header), *(map(_text, row) for row in rows())])
+    return [[*header], *rows()]
 
 
-def samples(result: Result) -> str:
-    """A row for each sample, in the order taken."""
+def sample_rows(result: Result, text: Callable[[str], object]) -> Iterator[tuple[object, ...]]:
+    """A header, and a row for each sample, in the order taken."""
+    yield "case", "metric", "unit", "batch", "process", "index", "value"
+    for case in result.cases:
+        for number, process in enumerate(case.processes):
+            for metric, readings in process.samples.items():
+                start = *map(text, (case.name, metric, case.unit(metric))), case.batch, number
+                yield from ((*start, *pair) for pair in enumerate(readings.tolist()))
 
-    def rows() -> Iterator[Iterable[object]]:
-        yield "case", "metric", "unit", "batch", "process", "index", "value"
-        for case in result.cases:
-            for number, process in enumerate(case.processes):
-                for metric, readings in process.samples.items():
-                    start = *map(_text, (case.name, metric, case.unit(metric))), case.batch, number
-                    yield from ((*start, *pair) for pair in enumerate(readings.tolist()))
 
-    return _write(rows())
+def _spelled(value: Value) -> object:
+    return spell(value) if value is None or isinstance(value, bool) else value
 
 
 def _text(cell: object) -> object:

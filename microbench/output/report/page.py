@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from microbench.errors import InputError
 from microbench.output import sections
@@ -15,6 +15,9 @@ from microbench.output.plot import render
 from microbench.output.races import tables
 from microbench.result.files import check_writable, write_output
 from microbench.result.model import Case, Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MOST_DETAILED = 12
 """Cases of one result that get charts of their own. Every case has its row."""
@@ -31,20 +34,29 @@ def report(
     results: Result | Sequence[Result] | Mapping[str, Result], path: str | os.PathLike[str]
 ) -> None:
     """Write a report on one result or several. A mapping gives their titles."""
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
     if Path(path).exists() and Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report would replace {path}, which is not an .html file.")
     check_writable(path)
     if not isinstance(results, Mapping):
         listed = [results] if isinstance(results, Result) else results
         results = {f"Result {number}": each for number, each in enumerate(listed, start=1)}
+    parts = [_part(title, result) for title, result in results.items()]
+    write_output(path, fill("page.html", parts=parts))
+
+
+def fill(template: str, **values: Any) -> bytes:
+    """One of this folder's templates as UTF-8, with the values escaped."""
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    parts = [_part(title, result) for title, result in results.items()]
-    page = templates.get_template("page.html").render(parts=parts)
-    write_output(path, page.encode(errors="backslashreplace"))
+    return templates.get_template(template).render(values).encode(errors="backslashreplace")
+
+
+def chart_uri(figure: "Figure") -> str:
+    """A chart as the source of an image."""
+    return _uri(render(figure, "png"))
 
 
 def _part(title: str, result: Result) -> dict[str, Any]:
@@ -59,9 +71,9 @@ def _part(title: str, result: Result) -> dict[str, Any]:
         "sections": [*conclusions(result), *tables(result)],
         "failures": sections.failures(result),
         "warnings": sections.warnings(result),
-        "charts": [(name, _uri(render(figure, "png"))) for name, figure in overview(result)],
+        "charts": [(name, chart_uri(figure)) for name, figure in overview(result)],
         "details": [
-            _Detail(sections.detail(case), _uri(render(case_chart(case), "png")), _pictures(case))
+            _Detail(sections.detail(case), chart_uri(case_chart(case)), _pictures(case))
             for case in cases[:MOST_DETAILED]
         ],
         "undetailed": len(cases[MOST_DETAILED:]),

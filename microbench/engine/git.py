@@ -1,0 +1,82 @@
+"""Reading a git repository, and copying its trees elsewhere. Nothing here changes it."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from microbench.errors import InputError
+
+_SETTINGS = "-c", f"core.hooksPath={os.devnull}", "--literal-pathspecs"
+_SUBMODULE = "160000"
+
+
+def git(folder: Path, *words: object) -> str:
+    """What a git command prints, less its last newline."""
+    # A hook that calls us has set these, and they would point every command at its repository.
+    own = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+    variables = {name: value for name, value in os.environ.items() if name not in own}
+    try:
+        done = subprocess.run(
+            ["git", "-C", folder, *_SETTINGS, *map(str, words)],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=variables,
+        )
+    except OSError as error:
+        raise InputError(f"Can't run git: {error.strerror}.") from None
+    if done.returncode:
+        raise InputError(f"git {words[0]}: {done.stderr.decode(errors='replace').strip()}")
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def top_of(folder: Path) -> Path:
+    """The top of the working tree that a folder is in."""
+    return Path(git(folder, "rev-parse", "--show-toplevel")).resolve()
+
+
+def commit_of(root: Path, revision: str) -> str:
+    """The commit that a revision names."""
+    try:
+        return git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    except InputError:
+        shallow = git(root, "rev-parse", "--is-shallow-repository") == "true"
+        hint = " The clone is shallow, so fetch more of its history." * shallow
+        raise InputError(f"{root} has no revision {revision!r}.{hint}") from None
+
+
+def files_of(root: Path, *which: object) -> list[str]:
+    """The paths that `git ls-files` gives."""
+    return [name for name in git(root, "ls-files", "-z", *which).split("\0") if name]
+
+
+def check_out(root: Path, commit: str, copy: Path) -> None:
+    """Make a repository that shares the objects of another, with one commit checked out.
+
+    Unlike a worktree, it leaves nothing behind in the original if this process is killed.
+    """
+    git(root, "clone", "--quiet", "--shared", "--no-checkout", root, copy)
+    git(copy, "fetch", "--quiet", "--update-shallow", "origin", commit)
+    git(copy, "checkout", "--quiet", "--detach", commit)
+    for entry in git(copy, "ls-files", "-z", "--stage").split("\0"):
+        facts, _, path = entry.partition("\t")
+        if facts.startswith(_SUBMODULE) and (root / path / ".git").exists():
+            check_out(root / path, facts.split()[1], copy / path)
+
+
+def copy_working_tree(root: Path, copy: Path) -> None:
+    """Like `check_out`, with uncommitted edits and with untracked files that are not ignored."""
+    git(root, "clone", "--quiet", "--shared", "--no-checkout", root, copy)
+    for name in files_of(root, "--cached", "--others", "--exclude-standard"):
+        if (root / name / ".git").exists():
+            copy_working_tree(root / name, copy / name)
+        elif not (root / name).is_dir() or (root / name).is_symlink():
+            copy_file(root / name, copy / name)
+
+
+def copy_file(source: Path, copy: Path) -> None:
+    """Copy a file or a link, if it is there, over whatever is in the way."""
+    if os.path.lexists(source):
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.unlink(missing_ok=True)
+        shutil.copy(source, copy, follow_symlinks=False)

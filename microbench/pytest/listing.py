@@ -1,0 +1,31 @@
+"""What a worker tells the parent of a pytest suite. The parent does not import pytest."""
+
+from dataclasses import dataclass
+
+from microbench.fixture.parameters import Value
+from microbench.worker.protocol import Imports
+
+
+@dataclass(frozen=True)
+class Test:
+    """One benchmark."""
+
+    name: str
+    params: dict[str, Value]
+    company: str
+    """Equal for the tests that one setting-up of shared fixtures can serve."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What collection found."""
+
+    tests: list[Test]
+    errors: dict[str, str]
+    """Why each file that could not be collected failed."""
+    files: list[str]
+    """Those of the tests, and each conftest.py."""
+    broken_files: list[str]
+    imported: Imports
+    ignored_options: list[str]
+    python: str

@@ -1,0 +1,1 @@
+"""A plugin that times statements: `microbench timeit`, and the notebook's `%microbench`."""

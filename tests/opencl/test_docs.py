@@ -44,19 +44,18 @@ def test_every_option_of_the_runner_is_documented():
     assert [name for name in OPTION_NAMES if f"`{flag(name)}" not in text] == []
 
 
-def test_the_recipe_for_a_pull_request_catches_a_regression(program, tmp_path):
+def test_the_recipe_for_a_pull_request_catches_a_regression(program):
     git = f"{program('git')} -c user.name=test -c user.email=test@example.invalid"
     body = "ranked_on = 'cost'\ndef run(self): pass\ndef metrics(self): return {'cost': COST}"
     fixture_file(body, "bench/b.py", top="from library import COST")
-    write("bench/suite.toml", '[[benchmark]]\nfixture = "b.py"')
-    write("bench/library.py", "COST = 100")
+    write("src/library.py", "COST = 100")
     steps = "init -q", "add .", "commit -qm base", "update-ref refs/remotes/origin/main HEAD"
     for step in steps:
         subprocess.run(shlex.split(f"{git} {step}"), check=True)
-    write("bench/library.py", "COST = 110")
+    write("src/library.py", "COST = 110")
 
     (recipe,) = blocks(ROOT / "docs" / "comparing.md", "bash")
-    start = f'BASE={tmp_path}/base; microbench() {{ "{sys.executable}" -m microbench "$@"; }}\n'
+    start = f'microbench() {{ "{sys.executable}" -m microbench "$@"; }}\n'
     done = subprocess.run(["bash", "-c", start + recipe], capture_output=True, text=True)
     assert done.returncode == 3, done.stderr
     assert "| slower" in done.stdout

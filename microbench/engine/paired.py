@@ -30,6 +30,9 @@ _VISIT_SECONDS = 0.025
 # shrinking parts, and half for the look when time is up. So stopping early can't add to it.
 _EARLY_ALPHA = {rounds: 0.01 * 0.6**look for look, rounds in enumerate(CHECKS)}
 _LAST_ALPHA = 0.025
+_SUSPICION_ALPHA, _EXTRA_TIME = 0.3, 4
+"""A gate that sees this much sign of a slowdown, and can't yet show it, takes so many times as
+many rounds. Its two last looks then share that half of the chance."""
 
 
 class LiveComparison(Run):
@@ -72,10 +75,11 @@ class LiveComparison(Run):
         pairs = self.groups(plans)
         budget = Budget.of(self.options.max_time, len(pairs), _ONE_PAIR_SECONDS)
 
-        # Two more than the fewest, so that one odd round can't hide all.
-        enough = fewest_pairs(self._share(_LAST_ALPHA)) + 2
+        may_go_on = self._gate and not (budget.strict or self.options.processes)
+        self._alpha, extended = self._alpha / (2 if may_go_on else 1), 0
 
         def rule(rounds: int, most: int) -> str | None:
+            nonlocal extended
             both = [(a.case, b.case) for a, b in pairs if len(live([a, b])) == 2]
             if rounds and not both:
                 return "nothing to compare"
@@ -85,10 +89,27 @@ class LiveComparison(Run):
             ):
                 self._alpha = alpha
                 return "settled"
-            return "time" if rounds >= most and (budget.strict or rounds >= enough) else None
+            # Two more than the fewest, so that one odd round can't hide all.
+            enough = 0 if budget.strict else fewest_pairs(self._share(self._alpha)) + 2
+            if rounds < max(most, enough, extended):
+                return None
+            if may_go_on and not extended and self._suspects_slowdown(both):
+                extended = _EXTRA_TIME * rounds
+                return None
+            return "time"
 
         seconds = budget.visit_seconds(len(plans), _VISIT_SECONDS)
         repeat_rounds(session, plans, self.options, budget, seconds, rule)
+
+    def _suspects_slowdown(self, pairs: list[tuple[Case, Case]]) -> bool:
+        def slower(alpha: float) -> bool:
+            return any(
+                verdicts.verdict(ratio, self._criteria.threshold_for(a)) == "slower"
+                for a, b in pairs
+                for ratio in self._all_ratios(a, b, alpha)
+            )
+
+        return slower(_SUSPICION_ALPHA) and not slower(self._alpha)
 
     def conclude(self, result: Result, plans: list[PlannedCase]) -> None:
         cases = result.cases

@@ -98,10 +98,16 @@ def test_cases_that_were_added_survive_a_kill(env):
 
 
 def test_the_core_names_no_back_end():
-    core = [path for path in (ROOT / "microbench").rglob("*.*") if "opencl" not in path.parts[-4:]]
+    core = [
+        path
+        for path in (ROOT / "microbench").rglob("*.*")
+        if not {"opencl", "cuda"} & {*path.parts[-4:]}
+    ]
     texts = {path: path.read_text().lower() for path in core if path.suffix != ".pyc"}
     assert len(texts) > 50
-    assert [path for path in texts if re.search(r"opencl|pocl|nvidia", texts[path])] == []
+    assert [
+        path for path in texts if re.search(r"opencl|pocl|nvidia|cuda|cupti", texts[path])
+    ] == []
 
 
 def test_a_plain_run_imports_no_driver_in_any_process():

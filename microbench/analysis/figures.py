@@ -50,7 +50,7 @@ def conclude(case: Case) -> None:
     if case.is_timed and case.p50.value > 0:
         case.rates = {name: case.p50.rate(amount) for name, amount in case.work.items()}
         case.mean_rates = {name: case.figure("mean").rate(n) for name, n in case.work.items()}
-    if case.device and "device" in case.metrics:
+    if case.device and "device" in case.metrics and not case.kernels:
         host, device = (case.metrics[name]["p50"].value for name in ("host", "device"))
         if host > _WAIT_NANOSECONDS + _WAIT_FACTOR * device:
             case.warn("device-far-below-host", device=device, host=host)

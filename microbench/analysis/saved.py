@@ -11,6 +11,7 @@ from microbench.analysis import verdicts
 from microbench.analysis.rounds import common_metric
 from microbench.analysis.verdicts import Criteria
 from microbench.fixture.parameters import spell
+from microbench.fixture.remarks import MEMORY_METRICS
 from microbench.plan.settings import flag
 from microbench.result.model import Case, Comparison, Figure, Result
 from microbench.stats.estimate import Estimate
@@ -48,8 +49,8 @@ def compare_saved(
         elif after and not comparison.reason:
             if criteria.figures:
                 allowances.append(_judge(comparison, timed, after, criteria, noise, alpha))
-            ratio = partial(_memory_ratio, [*timed, after], alpha)
-            result.comparisons += verdicts.with_memory(
+            ratio = partial(_other_ratio, [*timed, after], noise, alpha)
+            result.comparisons += verdicts.with_others(
                 comparison, [*timed, after], criteria, ratio, _TOO_LITTLE
             )
             continue
@@ -109,14 +110,16 @@ def _judge(
     return room
 
 
-def _memory_ratio(cases: list[Case], alpha: float, metric: str) -> Estimate:
+def _other_ratio(cases: list[Case], noise: float | None, alpha: float, metric: str) -> Estimate:
     """Allocations do not drift with the machine, so they need no allowance for that."""
-    figures = (case.figure("p50", metric) for case in cases)
+    least, drift = 0, DEFAULT_NOISE if noise is None else noise
+    if metric in MEMORY_METRICS:
+        least, drift = verdicts.LEAST_BYTES, 0
     *old, new = (
-        Estimate(*(max(end, verdicts.LEAST_BYTES) for end in (each.value, *(each.bounds or ()))))
-        for each in figures
+        Estimate(*(max(end, least) for end in (each.value, *(each.bounds or ()))))
+        for each in (case.figure("p50", metric) for case in cases)
     )
-    return unpaired_ratio(old, new, 0.0, min(len(case.processes) for case in cases), alpha)
+    return unpaired_ratio(old, new, drift, min(len(case.processes) for case in cases), alpha)
 
 
 def _match(baselines: list[Result], latest: Result) -> Iterator[tuple[list[Case], Case | None]]:

@@ -6,7 +6,7 @@ from typing import Self, get_args
 
 from msgspec.structs import replace
 
-from microbench.analysis.rounds import common_figure
+from microbench.analysis.rounds import common_figure, common_metric
 from microbench.errors import InputError, unknown
 from microbench.fixture.remarks import MEMORY_METRICS
 from microbench.plan.numbers import fraction
@@ -75,25 +75,37 @@ def begin(
     )
 
 
-def with_memory(
+def other_clock(cases: Sequence[Case], criteria: Criteria) -> list[str]:
+    """For work whose back end sees all of it: of host and device time, the one that does not rank.
+
+    A change to either can hide behind the other.
+    """
+    ranked = common_metric(cases)
+    known = criteria.figures and all(case.kernels for case in cases)
+    return [name for name in ("host", "device") if name != ranked] if known else []
+
+
+def with_others(
     comparison: Comparison,
     cases: Sequence[Case],
     criteria: Criteria,
     ratio_of: Callable[[str], Estimate | None],
     too_little: str,
 ) -> list[Comparison]:
-    """The comparison of some cases' times, if those are judged, and those of their allocations."""
+    """A comparison of times, if those are judged, and those of any other clock and of memory."""
     found = [comparison] if criteria.figures else []
-    for metric in criteria.memory:
+    for metric in (*other_clock(cases, criteria), *criteria.memory):
         measured = all(metric in case.metrics for case in cases)
         if measured or not criteria.figures:
             name = f"{comparison.name}, {metric}"
             own = replace(comparison, name=name, metric=metric, verdict="inconclusive", reason=None)
             ratio = ratio_of(metric) if measured else None
             reason = too_little if measured else "it was not measured with --memory"
-            own.unjudged = False
+            own.unjudged, own.secondary = False, True
             judge(own, {"p50": ratio} if ratio else {}, reason)
             found.append(own)
+            if own.verdict == "slower" != comparison.verdict and not own.is_of_memory:
+                comparison.verdict, comparison.reason = "slower", f"on {metric} time"
     return found
 
 

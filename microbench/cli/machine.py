@@ -22,7 +22,8 @@ def devices() -> None:
     registry, rows, lacking = shared_workspace().registry, [], []
     for name in registry.backends:
         try:
-            probed = _survey(name)
+            if not (probed := _survey(name)) and registry.backend(name).optional:
+                continue
             if all(each.problem for each in probed):
                 raise NoDeviceError(no_device(registry.backend(name), probed))
             rows += [[name, *row] for row in _rows(probed)]
@@ -31,7 +32,7 @@ def devices() -> None:
     if not rows:
         raise NoDeviceError("\n".join(lacking) or "No installed plugin offers a back end.")
     headers = ["back end", "index", "kind", "device", "driver", "size", "state"]
-    first = int(len(registry.backends) == 1)
+    first = int(len({row[0] for row in rows}) == 1)
     emit(columns([row[first:] for row in rows], headers[first:]) + "\n")
     for text in lacking:
         click.echo(text, err=True)
@@ -47,7 +48,8 @@ def doctor() -> int:
     for name in registry.backends:
         backend = registry.backend(name)
         try:
-            checks += list(device_checks(backend, _survey(name)))
+            if (probed := _survey(name)) or not backend.optional:
+                checks += list(device_checks(backend, probed))
         except NoDeviceError as error:
             fix = f"Remove the driver at fault. {backend.remedy()}"
             checks.append(Diagnosis("problem", str(error), fix))

@@ -59,7 +59,8 @@ def choose(
     """The working devices for `--device`: the best match of each comma-separated part."""
     chosen: list[Device] = []
     for wanted in str("" if device is None else device).split(","):
-        probed = survey(pool, registry, name, need, wanted)
+        owner, rest = registry.split_device(wanted)
+        probed = survey(pool, registry, name, need, rest if owner == name else wanted)
         if all(each.problem for each in probed):
             raise NoDeviceError(no_device(registry.backend(name), probed))
         pool.warnings |= dict.fromkeys(_broken(probed))

@@ -19,7 +19,10 @@ def device_checks(backend: Backend, probed: list[Probed]) -> Iterator[Diagnosis]
     yield from (Diagnosis("ok", f"Driver: {name}") for name in drivers)
     yield from backend.diagnose(probed)
     for each in probed:
-        device, name = each.device, f"Device {each.device.index}, {each.device.name}"
+        device, name = (
+            each.device,
+            f"{backend.title} device {each.device.index}, {each.device.name}",
+        )
         if each.problem:
             text = f"{name}: the probe kernel failed: {each.cause}"
             yield Diagnosis("warning", text, backend.fix_for(each))

@@ -1,4 +1,4 @@
-"""Visits whose times are not kept: for plugins' observers, for `--memory` and for `--profile`."""
+"""Visits whose times are not kept: for observers, `--memory`, `--energy` and `--profile`."""
 
 import marshal
 import os
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from microbench.engine.outcomes import keep_extra
 from microbench.plan.planned import PlannedCase
 from microbench.result.files import write_output
+from microbench.stats.summary import MIN_PROCESSES
 
 if TYPE_CHECKING:
     from microbench.engine.session import Session
@@ -28,8 +29,14 @@ def after_round(session: "Session", plans: list[PlannedCase]) -> None:
     def traced(plan: PlannedCase) -> dict[str, Any]:
         return {"iterations": None, "purpose": "memory"}
 
-    for changes in [observed] * bool(session.observers) + [traced] * session.memory:
-        working = [plan for plan in plans if plan.case.status == "ok"]
+    def metered(plan: PlannedCase) -> dict[str, Any]:
+        return {"iterations": None, "purpose": "energy"}
+
+    # That pass is slow, so it is made only until there is an interval.
+    few = [plan for plan in plans if len(plan.case.processes) <= MIN_PROCESSES]
+    passes = (observed, session.observers), (traced, session.memory), (metered, session.energy)
+    for changes in (changes for changes, wanted in passes if wanted):
+        working = [p for p in (few if changes is metered else plans) if p.case.status == "ok"]
         for plan, answer in session.revisit(working, changes):
             keep_extra(plan.case, answer, session.workspace.secrets)
             session.record(plan.case, plan.case.processes[-1])

@@ -65,6 +65,13 @@ class FixtureJob(Job):
                 )
         return description
 
+    def hosts(self, workspace: Workspace) -> list[Host]:
+        """Where it will run."""
+        description = getattr(self, "_description", None) or self.describe(workspace)
+        self._built_in = self._registered in workspace.registry.built_in_fixtures
+        via = self._target if self._built_in else None
+        return workspace.hosts(self.options, description.runs_on, via)
+
     def parts(self, workspace: Workspace) -> Sequence[Job]:
         return finding.parts(self, workspace)
 
@@ -91,9 +98,7 @@ class FixtureJob(Job):
                 "--budget searches variants, and none of the swept parameters is one. Declare "
                 "them with param(variant=True)."
             )
-        self._built_in = self._registered in workspace.registry.built_in_fixtures
-        via = self._target if self._built_in else None
-        self._hosts = workspace.hosts(self.options, description.runs_on, via)
+        self._hosts = self.hosts(workspace)
 
         self._shown = tuple(key for key in parameters if key in swept or key in self.given)
         self._shown += ("device",) * bool(description.runs_on)

@@ -1,14 +1,17 @@
 """Writing the outcome of a visit into its case."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from microbench.engine.hiding import scrubbed
 from microbench.engine.post_mortem import last_lines
 from microbench.engine.round import Outcome
+from microbench.fixture.remarks import EXTRA_UNITS
 from microbench.plan.planned import PlannedCase
 from microbench.plan.secrets import Secrets
 from microbench.result.model import Case, Process
-from microbench.worker.protocol import Failure, Measurement
+from microbench.worker.protocol import Failure, Measurement, Visit
 
 
 def keep(
@@ -43,12 +46,27 @@ def keep(
     return None
 
 
+def keep_device(plan: PlannedCase, visit: Visit, answer: Measurement) -> None:
+    """Note what any visit has shown of the device that a case uses."""
+    case = plan.case
+    plan.off_device |= answer.off_device
+    case.kernels = answer.remarks.kernels or case.kernels
+    if answer.clocks:
+        case.clocks["sustained" if visit.settle or visit.long_seconds else "burst"] = answer.clocks
+    if (adoption := answer.adoption) and not plan.host.device:
+        device = adoption.device
+        case.device, case.driver = device.title, f"{device.platform} {device.driver}"
+        # Opening takes longer than a visit, so the pool then has several workers do it at once.
+        if adoption.opens_early and plan.shares is None and not plan.target.held:
+            plan.host = replace(plan.host, device=device, backend=adoption.backend)
+
+
 def keep_extra(case: Case, answer: Measurement, secrets: Secrets) -> None:
-    """Add what a pass for observers or for memory saw to a case's latest process."""
+    """Add what a pass for observers, memory or energy saw to a case's latest process."""
     process = case.processes[-1]
     process.observed = process.observed | answer.observed
     process.samples |= {name: np.array(readings) for name, readings in answer.samples.items()}
-    case.units = case.units | dict.fromkeys(answer.samples, "B")
+    case.units = case.units | {name: EXTRA_UNITS[name] for name in answer.samples}
     _keep_notices(case, answer, secrets)
 
 

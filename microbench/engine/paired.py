@@ -15,6 +15,7 @@ from microbench.engine.session import Session
 from microbench.engine.stopping import CHECKS, Budget, repeat_rounds
 from microbench.errors import InputError
 from microbench.fixture.parameters import Value
+from microbench.fixture.remarks import MEMORY_METRICS
 from microbench.plan.options import Options
 from microbench.plan.planned import PlannedCase, live
 from microbench.result.model import Case, Figure, Result
@@ -44,6 +45,8 @@ class LiveComparison(Run):
         super().__init__(jobs, options if criteria.figures else options.updated({"memory": True}))
         self._criteria, self._gate = criteria, gate
         self._alpha = 0.05 if options.processes else _LAST_ALPHA
+        self._clocks = 0
+        """How many further clocks are judged, which only a visit shows."""
         self._pairs: list[tuple[int | None, int | None]] = []
 
     def check(self, session: Session) -> None:
@@ -81,6 +84,7 @@ class LiveComparison(Run):
         def rule(rounds: int, most: int) -> str | None:
             nonlocal extended
             both = [(a.case, b.case) for a, b in pairs if len(live([a, b])) == 2]
+            self._count_clocks(both)
             if rounds and not both:
                 return "nothing to compare"
             if (alpha := _EARLY_ALPHA.get(rounds)) and all(
@@ -101,6 +105,10 @@ class LiveComparison(Run):
         seconds = budget.visit_seconds(len(plans), _VISIT_SECONDS)
         repeat_rounds(session, plans, self.options, budget, seconds, rule)
 
+    def _count_clocks(self, pairs: list[tuple[Case, Case]]) -> None:
+        counts = (len(verdicts.other_clock(pair, self._criteria)) for pair in pairs)
+        self._clocks = max(counts, default=0)
+
     def _suspects_slowdown(self, pairs: list[tuple[Case, Case]]) -> bool:
         def slower(alpha: float) -> bool:
             return any(
@@ -115,6 +123,7 @@ class LiveComparison(Run):
         cases = result.cases
         for case in cases:  # Pairing cancels what these warn of.
             case.notices = [each for each in case.notices if each.kind not in BETWEEN_PROCESSES]
+        self._count_clocks([(a.case, b.case) for a, b in self.groups(plans)])
         too_little = f"a verdict needs at least {fewest_pairs(self._share(self._alpha))} processes"
         for a, b in self._pairs:
             name = cases[next(index for index in (b, a) if index is not None)].name
@@ -124,8 +133,8 @@ class LiveComparison(Run):
                 continue
             comparison.metric = common_metric(both := [cases[a], cases[b]])
             verdicts.judge(comparison, self._ratios(cases[a], cases[b], self._alpha), too_little)
-            ratio = partial(self._memory_ratio, cases[a], cases[b], self._alpha)
-            result.comparisons += verdicts.with_memory(
+            ratio = partial(self._other_ratio, cases[a], cases[b], self._alpha)
+            result.comparisons += verdicts.with_others(
                 comparison, both, self._criteria, ratio, too_little
             )
         if any(each.ratio and each.verdict == "inconclusive" for each in result.comparisons):
@@ -136,18 +145,23 @@ class LiveComparison(Run):
 
     def _share(self, alpha: float) -> float:
         """The part of an error rate that falls to one figure of one pair."""
-        return alpha / (self._compared * (len(self._criteria.figures) + len(self._memory)))
+        return alpha / (
+            self._compared * (len(self._criteria.figures) + len(self._memory) + self._clocks)
+        )
 
     @property
     def _memory(self) -> tuple[str, ...]:
         return self._criteria.memory if self.options.memory else ()
 
     def _all_ratios(self, a: Case, b: Case, alpha: float) -> list[Estimate]:
-        memory = (self._memory_ratio(a, b, alpha, metric) for metric in self._memory)
-        return [*self._ratios(a, b, alpha).values(), *filter(None, memory)]
+        metrics = *verdicts.other_clock([a, b], self._criteria), *self._memory
+        others = (self._other_ratio(a, b, alpha, metric) for metric in metrics)
+        return [*self._ratios(a, b, alpha).values(), *filter(None, others)]
 
-    def _memory_ratio(self, a: Case, b: Case, alpha: float, metric: str) -> Estimate | None:
-        sizes = side_by_side([a.by_round(metric), b.by_round(metric)]).clip(verdicts.LEAST_BYTES)
+    def _other_ratio(self, a: Case, b: Case, alpha: float, metric: str) -> Estimate | None:
+        sizes = side_by_side([a.by_round(metric), b.by_round(metric)]).clip(
+            verdicts.LEAST_BYTES * (metric in MEMORY_METRICS)
+        )
         return paired_ratio(sizes[:, 0], sizes[:, 1], self._share(alpha)) if len(sizes) else None
 
     def _ratios(self, a: Case, b: Case, alpha: float) -> dict[Figure, Estimate]:

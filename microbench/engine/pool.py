@@ -47,6 +47,7 @@ class Pool:
             process_group=0,
         )
         self._round, self._rounds_after, self._reuse = 0, 0, True
+        self._one_at_a_time = False
         self._expected: Sequence[Need] = ()
         self._pending: deque[Need] = deque()
         self._uses_left: Counter[object] = Counter()
@@ -118,8 +119,25 @@ class Pool:
             failure: Failure = worker.answer
             self._assigned.pop((self._round, need.kind), None)
             self.retire(worker)
+            self.make_room()
         self._hopeless[need] = failure
         return failure
+
+    def make_room(self) -> bool:
+        """End the waiting workers that hold a user's module, and start none early from now on.
+
+        Each may have filled a device's memory with a copy of the data. True if there were any.
+        """
+        holding = [
+            key
+            for key, workers in self._ready.items()
+            if key[1].target and any(not self._workers[each].is_whole for each in workers)
+        ]
+        for key in holding:
+            for worker in self._ready.pop(key):
+                self.retire(worker)
+        self._one_at_a_time |= bool(holding)
+        return bool(holding)
 
     def import_output(self, worker: Worker) -> str:
         """What the fixture's import printed before this worker was forked."""
@@ -184,7 +202,7 @@ class Pool:
     def ask_template(self, need: Need, call: Call) -> Any:
         """Import a fixture, and call something that changes nothing. Round 1 reuses the import."""
         (template,) = self._templates_for([(self._round, need)], judge=False)
-        answer = template.source.call(call, need.timeout)
+        answer = template.with_module().call(call, need.timeout)
         if not (template.imported and template.imported.forkable):
             self._avoid_forking(need)
         elif isinstance(answer, Failure) or len(self._assigned) > _MOST_KEPT:
@@ -235,7 +253,7 @@ class Pool:
 
     def _ahead(self, now: Need) -> list[tuple[int, Need]]:
         """The next workers that are slow to start, to be started together with this one."""
-        if self._is_quick(self._round, now):
+        if self._one_at_a_time or self._is_quick(self._round, now):
             return []
         later = range(self._round + 1, self._round + 1 + min(self._rounds_after, _WAVE))
         upcoming = chain(
@@ -248,6 +266,7 @@ class Pool:
         def wanted(number: int, need: Need) -> bool:
             ready[number, need] -= 1
             shared = (number, need.kind) in covered and self._forks(need) and not need.host.device
+            shared &= all(t.is_whole for t in filter(None, [self._existing(number, need)]))
             covered.add((number, need.kind))
             return ready[number, need] < 0 and not (shared or self._is_quick(number, need))
 
@@ -258,7 +277,8 @@ class Pool:
         return need.may_fork and need.kind not in self._unforkable
 
     def _is_quick(self, number: int, need: Need) -> bool:
-        return self._forks(need) and not need.host.device and bool(self._existing(number, need))
+        template = self._existing(number, need) if self._forks(need) else None
+        return bool(template and template.is_whole) and not need.host.device
 
     def _existing(self, number: int, need: Need) -> Template | None:
         if template := self._assigned.get((number, need.kind)):
@@ -269,9 +289,9 @@ class Pool:
     def _start(self, wanted: list[tuple[int, Need]]) -> None:
         started = []
         for (number, need), template in zip(wanted, self._templates_for(wanted), strict=True):
-            self._workers[worker := Worker(template.source)] = template
+            self._workers[worker := template.fork()] = template
             self._ready[number, need].append(worker)
-            started.append((worker, replace(need, may_fork=template.source is not template.keeper)))
+            started.append((worker, replace(need, may_fork=template.is_whole)))
         equip(started, self.scratch)
 
     def _templates_for(self, wanted: list[tuple[int, Need]], judge: bool = True) -> list[Template]:

@@ -14,7 +14,7 @@ _CARRIED = (
     *("status", "reason", "processes", "batch", "ranked_on", "finalist"),
     *("work", "notes", "attachments", "verification", "sources", "builds", "notices"),
     *("longest_look", "early", "settle", "long_visits", "tried_after", "recipe"),
-    *("group", "extra_info", "units"),
+    *("group", "extra_info", "units", "kernels", "clocks", "device", "driver"),
 )
 _MACHINE = {"cpu": "the CPU", "cpus": "the number of CPUs", "system": "the system"}
 

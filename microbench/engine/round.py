@@ -118,6 +118,8 @@ def _visit(
         return outcome, None
     if not (worker.began or again):  # It died while it waited, which is not this case's doing.
         return _visit(pool, task, None, again=True)
+    if pool.make_room():
+        return _visit(pool, task, None, again)
     if used:  # An earlier case may have corrupted the process, so this one is tried alone.
         outcome, alone = _visit(pool, task, None)
         return replace(outcome, in_company=answer), alone

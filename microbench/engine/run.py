@@ -170,7 +170,9 @@ def _plan(run: Run, workspace: Workspace) -> Session:
     for job in run.jobs:
         with job.named_in_errors():
             jobs += job.parts(workspace)
-    session = Session(workspace, jobs, run.groups, memory=run.options.memory)
+    session = Session(
+        workspace, jobs, run.groups, memory=run.options.memory, energy=run.options.energy
+    )
     session.observers = workspace.registry.observers() if run.options.observers else {}
     for job in jobs:
         _enrol(session, job)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from microbench.engine import alike, extra_passes
 from microbench.engine.job import Job
-from microbench.engine.outcomes import keep
+from microbench.engine.outcomes import keep, keep_device
 from microbench.engine.round import Outcome, Request, Task, run_round
 from microbench.engine.templates import Need
 from microbench.engine.watching import check_sources, check_surroundings
@@ -51,6 +51,7 @@ class Session:
     """Cases that are visited next to another, so that both meet the machine in the same state."""
     observers: dict[str, str] = field(default_factory=dict)
     memory: bool = False
+    energy: bool = False
     check_modules: Callable[[PlannedCase, dict[str, str]], None] | None = None
     """Where set, it is told which modules each case's first visit imported, and from where."""
     reuse_imports: bool = True
@@ -164,7 +165,12 @@ class Session:
     ) -> Iterator[tuple[PlannedCase, Measurement | Failure]]:
         """Sample each case on the host's clock for a long time, and keep nothing."""
         visits = [
-            replace(self._visit(plan, self._seconds), long_seconds=seconds, host_only=True)
+            replace(
+                self._visit(plan, self._seconds),
+                long_seconds=seconds,
+                host_only=True,
+                read_clocks=True,
+            )
             for plan in plans
         ]
         for count, (plan, outcome) in enumerate(self._run(plans, visits, 0) if plans else (), 1):
@@ -236,11 +242,13 @@ class Session:
         tasks = tuple(Task(_need(p), visit, p.options.timeout, p.shares) for p, visit in pairs)
         rough = all(plan.screening for plan in plans)
         request = Request(tasks, max(0, rounds_after), self.reuse_imports, rough)
-        for plan, outcome in zip(plans, run_round(self.workspace.pool, request), strict=True):
+        outcomes = run_round(self.workspace.pool, request)
+        for plan, visit, outcome in zip(plans, visits, outcomes, strict=True):
             if changed := outcome.changed:
                 plan.may_fork, plan.copy_pages = changed.may_fork, changed.copy_pages
             if isinstance(outcome.answer, Measurement):
                 check_sources(self.workspace, plan.case, outcome.answer)
+                keep_device(plan, visit, outcome.answer)
                 if self.check_modules and outcome.answer.modules:
                     self.check_modules(plan, outcome.answer.modules)
             yield plan, outcome
@@ -265,6 +273,9 @@ class Session:
             warmup=warmup,
             batch=batch or (None if plan.may_batch else 1),
             settle=case.settle,
+            adopters=() if plan.off_device else self.workspace.registry.adopters,
+            cold=options.cold,
+            read_clocks=not (plan.screening or (case.processes and not case.settle)),
             memo=plan.memo,
             copy_pages=plan.copy_pages,
             may_fork=plan.may_fork,

@@ -104,12 +104,28 @@ class Workspace:
         """
         plain = Host(Interpreter.of(options))
         if backend is None:
-            return [plain]
+            return self._plain_hosts(options, plain)
         if (key := (plain, backend, options.device)) not in self._hosts:
             devices = choose(self.pool, self.registry, backend, Need(plain, via), options.device)
-            reference = self.registry.backends[backend]
-            self._hosts[key] = [Host(plain.interpreter, device, reference) for device in devices]
+            reference, confined = (
+                self.registry.backends[backend],
+                self.registry.backend(backend).confined_to,
+            )
+            self._hosts[key] = [
+                Host(Interpreter.of(options.updated({"env": confined(each)})), each, reference)
+                for each in devices
+            ]
         return self._hosts[key]
+
+    def _plain_hosts(self, options: Options, plain: Host) -> list[Host]:
+        """Plain code is steered to a device only by a `--device` that names its back end."""
+        name, _ = self.registry.split_device(str(options.device or "").split(",")[0])
+        if not (name and self.registry.backend(name).library):
+            return [plain]
+        first, *others = self.hosts(options, name)
+        if others:
+            raise InputError("Plain code takes one --device. To compare several, use `ab`.")
+        return [Host(first.interpreter)]
 
     def call_each(
         self,

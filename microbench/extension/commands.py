@@ -4,6 +4,8 @@ docs/commands.md describes these names.
 """
 
 from microbench.analysis.rounds import side_by_side
+from microbench.dispatch.page import DispatchPage
+from microbench.dispatch.rows import CHAIN, Rows
 from microbench.engine.facts import api_call
 from microbench.engine.fixture_job import FixtureJob
 from microbench.engine.grid import Grid
@@ -21,14 +23,18 @@ from microbench.plan.values import axes_of
 from microbench.result import units
 from microbench.result.environment import usable_cpus
 from microbench.result.model import Case, Finding, label
+from microbench.stats.estimate import Estimate
 from microbench.stats.paired import across_rounds
 from microbench.tuning.space import Constraint, SearchSpace
 from microbench.worker.protocol import Call, Failure, Target
 
 __all__ = [
+    "CHAIN",
     "Call",
     "Case",
     "Constraint",
+    "DispatchPage",
+    "Estimate",
     "Failure",
     "Finding",
     "FixtureJob",
@@ -36,6 +42,7 @@ __all__ = [
     "Host",
     "Job",
     "PlannedCase",
+    "Rows",
     "Run",
     "ScreenedRun",
     "SearchSpace",

@@ -26,6 +26,7 @@ class OpenCL(Backend):
     title = "OpenCL"
     packages = ("pyopencl",)
     variables = ("PYOPENCL_", "POCL_", "OCL_ICD_", "CL_CONFIG_", "CUDA_")
+    dispatch_page = "microbench.opencl.dispatch:OpenCLPage"
     ceilings: ClassVar = {"bytes": ("bandwidth", {}), "operations": ("flops", {"type": "fp32"})}
 
     def devices(self) -> list[Device]:

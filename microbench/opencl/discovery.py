@@ -3,6 +3,7 @@
 import os
 import site
 import sysconfig
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -46,9 +47,17 @@ def describe_devices() -> list[Device]:
                     driver=device.driver_version.strip(),
                     compute_units=device.max_compute_units,
                     memory=device.global_mem_size,
+                    card=_card_of(device),
                 )
             )
     return found
+
+
+def _card_of(device: cl.Device) -> str:
+    with suppress(cl.Error, AttributeError):
+        if "cl_nv_device_attribute_query" in device.extensions:
+            return f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}"
+    return ""
 
 
 def _devices_of(platform: cl.Platform) -> list[cl.Device]:

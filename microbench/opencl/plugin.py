@@ -19,13 +19,6 @@ from the compiler, and sizes are expressions over defines and arguments. --forma
   microbench kernel saxpy.cl --global n/W --local 64,128,256 -D W=1,2,4 \\
       --arg n=1048576 --arg a=2.0 --arg x=random:n --arg y=random:n
 """
-_DISPATCH_HELP = """Show where each microsecond of a kernel launch goes.
-
-It answers whether to fuse kernels, batch them, or stay on the host.
-
-\b
-  microbench dispatch --duration 5us --launches 1000     the same for a kernel of yours
-"""
 
 
 @hookimpl
@@ -36,13 +29,8 @@ def microbench_backends() -> dict[str, str]:
 
 @hookimpl
 def microbench_commands() -> dict[str, Command]:
-    """These also give the Python API `measure_dispatch` and `tune`."""
+    """This also gives the Python API `tune`."""
     return {
-        "dispatch": Command(
-            "microbench.opencl.dispatch.run:measure_dispatch",
-            _DISPATCH_HELP,
-            "microbench.opencl.dispatch.spec:DispatchSpec",
-        ),
         "kernel": Command("microbench.opencl.kernel.run:tune", _KERNEL_HELP, _KERNEL_SETTINGS),
     }
 

@@ -140,7 +140,11 @@ def _comparisons(result: Result) -> Section:
         reason = each.reason or "the batches differ" * (each.figure == "mean" and len(batches) > 1)
         if each.is_of_memory:
             reason = reason or {"slower": "more memory", "faster": "less"}.get(each.verdict, "")
-        if each.metric == "host" and any(case.ranked_on != "host" for case in both):
+        elif (
+            not each.secondary
+            and each.metric == "host"
+            and any(case.ranked_on != "host" for case in both)
+        ):
             reason = reason or "on host time, the only clock in common"
         heading = {"case": each.name, "verdict": each.verdict, "reason": reason}
         section.tones[len(section.rows), "verdict"] = _TONES.get(each.verdict, "")

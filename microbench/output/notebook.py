@@ -19,9 +19,10 @@ _MOST_DROPPED = 20
 def display(result: Result) -> dict[str, str]:
     """Its text and HTML, by media type."""
     warnings, chart = sections.warnings(result), main_chart(result)
+    alone = map(sections.kernels, result.cases if len(result.cases) == 1 else [])
     html = fill(
         "notebook.html",
-        sections=[*winners(result), *conclusions(result), *tables(result, _MOST_DROPPED)],
+        sections=[*winners(result), *conclusions(result), *tables(result, _MOST_DROPPED), *alone],
         failures=sections.failures(result),
         warnings=warnings,
         chart=chart and (chart[0], chart_uri(chart[1])),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
+from microbench.output import on_device
 from microbench.result import units
 from microbench.result.model import Case, Result
 
@@ -94,6 +95,10 @@ def figures(case: Case) -> dict[str, str]:
     row["p99"] = units.quantity(estimates["p99"].value, unit) if "p99" in estimates else ""
     if case.ranked_on != "host" and "host" in case.metrics:
         row["host p50"] = units.figure(case.metrics["host"]["p50"])
+    elif case.kernels and "device" in case.metrics:
+        row["device p50"] = units.figure(case.metrics["device"]["p50"])
+    if case.kernels:
+        row["launches"] = f"{round(sum(each.launches for each in case.kernels), 2):,g}"
     if item := _item(case):
         row[f"per {units.singular(item)}"] = units.figure(case.p50.times(1 / case.work[item]))
     own = [name for name in case.metrics if name not in ("host", "device", case.ranked_on)]
@@ -194,6 +199,11 @@ def detail(case: Case) -> Section:
     return Section(case.name, rows, remarks)
 
 
+def kernels(case: Case) -> Section:
+    """What one measured case ran on its device, where that is known."""
+    return Section("On the device" * bool(case.kernels), on_device.kernel_rows(case))
+
+
 def circumstances(result: Result) -> list[str]:
     """Where the cases ran, why measuring stopped, and what fixtures noted."""
     devices = {case.device: None for case in result.cases if case.device} | {
@@ -224,6 +234,7 @@ def circumstances(result: Result) -> list[str]:
         lines.append("Where there is a batch, percentiles are of the means of batches.")
     return (
         lines
+        + _by_case(result, list(map(on_device.remarks, result.cases)))
         + _by_case(result, [[(t, t) for t in case.notes] for case in result.cases])
         + result.notes
     )

@@ -92,6 +92,8 @@ _WORDING: dict[str, str | Callable[..., str]] = {
         "It was measured in the calling process, as forks of that lack its threads or its device, "
         "or have to copy its data. Its side effects remain, and all rounds share that one process."
     ),
+    "energy-with-reset": "Its energy includes that of reset or --cold, as the counter does.",
+    "no-energy": "No energy: {cause}.",
     "no-device-time": "No device time: {cause}.",
     "observer-missing": "The plugin {plugin} did not observe it: the worker lacks it ({cause}).",
     "printed": "It printed output, which ended: {ending}",

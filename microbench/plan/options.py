@@ -191,6 +191,16 @@ class Options(Settings):
         form="switch",
         tags=(_RUN, _YIELDS),
     )
+    cold: bool = option(
+        "Evict the device's caches before every iteration.",
+        form="switch",
+        tags=(_DECISIVE, _YIELDS),
+    )
+    energy: bool = option(
+        "Also measure a GPU's joules for an iteration, in a pass of its own.",
+        form="switch",
+        tags=(_RUN, _YIELDS),
+    )
     memory: bool = option(
         "Also measure each iteration's peak and retained allocation, in a pass of their own.",
         form="switch",

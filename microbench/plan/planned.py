@@ -30,6 +30,8 @@ class PlannedCase:
     shares: Hashable = None
     """Cases with the same host, module and value here are visited in one process. None is alone."""
     may_fork: bool = True
+    off_device: bool = False
+    """Its process uses a device, but what is timed does not."""
     copy_pages: bool = False
     may_batch: bool = False
     batch: int | None = None

@@ -1,13 +1,13 @@
 """What a back end implements. docs/backends.md walks through one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from microbench.fixture.device import Device, DeviceFixture
-from microbench.fixture.remarks import Remarks
+from microbench.fixture.remarks import Clocks, Remarks
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,56 @@ class DeviceWork:
         return {}
 
 
+class NoDeviceWork(Exception):
+    """`run` gave the device nothing to do, so it is to be timed as plain code."""
+
+
+class ProcessWork:
+    """All that this process starts on a back end's devices, through any library.
+
+    It needs nothing from the fixture. Host time ranks, and gates judge device time as well.
+    """
+
+    device: Device
+    """The one that is in use, or the first of several."""
+    opens_early: bool = False
+    """Later visits would find the same state if `open` were called before their fixture's setup."""
+
+    def finisher(self) -> Callable[[], object]:
+        """The quickest function that waits for it all. Its calls are timed."""
+        raise NotImplementedError
+
+    def evict(self) -> None:
+        """Empty the devices' caches, for `--cold`."""
+        raise NotImplementedError
+
+    def recording(self) -> AbstractContextManager[object]:
+        """Entered around the pass that takes device time. It may raise NoDeviceTime."""
+        raise NoDeviceTime
+
+    def mark(self, begins: bool) -> None:
+        """In that pass, an iteration is about to begin, or has just been finished."""
+
+    def read(self, count: int) -> Mapping[str, Sequence[float]]:
+        """The "device" nanoseconds, and any other metrics, of the latest iterations.
+
+        It may raise NoDeviceTime or NoDeviceWork.
+        """
+        raise NoDeviceTime
+
+
+class Sensors:
+    """A card's own readings."""
+
+    def clocks(self) -> Clocks:
+        """Its clocks now, and what holds them down."""
+        raise NotImplementedError
+
+    def joules(self) -> float:
+        """Its counter of energy, which may move in steps."""
+        raise NotImplementedError
+
+
 class Backend:
     """A family of devices. Its module is imported in the parent, so it must not load a driver."""
 
@@ -85,6 +135,12 @@ class Backend:
     """The starts of the names of variables that steer its drivers, and are harmless to save."""
     ceilings: ClassVar[Mapping[str, tuple[str, Mapping[str, Any]]]] = {}
     """For `--ceilings`: by kind of work, a fixture and the parameters that reach its peak rate."""
+    optional: ClassVar[bool] = False
+    """Most machines have none of its devices, so that is worth no word."""
+    library: ClassVar[str] = ""
+    """The shared library of its driver. Any visit that loads this is offered to `adopt`."""
+    dispatch_page: ClassVar[str] = ""
+    """The "module:Class" of its part of `microbench dispatch`."""
 
     # These run in workers.
 
@@ -99,11 +155,23 @@ class Backend:
         """Prove that the open device works, or raise. Returns its `clock_ratio`."""
         raise NotImplementedError
 
-    def attach(self, fixture: DeviceFixture, remarks: Remarks) -> DeviceWork:
+    def attach(self, fixture: DeviceFixture, remarks: Remarks) -> DeviceWork | ProcessWork:
         """Give a new fixture what its base class promises, before its `setup`."""
         raise NotImplementedError
 
+    def adopt(self, remarks: Remarks) -> ProcessWork | None:
+        """The work of a fixture that knows nothing of this back end, if it has opened a device."""
+        return None
+
+    def sensors(self, device: Device) -> Sensors | None:
+        """Those of a GPU, which may be another back end's. Asked only of one with a `library`."""
+        return None
+
     # These run in the parent.
+
+    def confined_to(self, device: Device) -> Mapping[str, str]:
+        """The variables that make a device the one that any library in a worker will use."""
+        return {}
 
     def candidates(self, devices: list[Device], variables: Mapping[str, str]) -> list[Device]:
         """The devices to choose from when there is no `--device`, given the workers' variables."""

@@ -68,6 +68,22 @@ class Registry:
         return self._first_come("back end", self._offers("microbench_backends"))
 
     @cached_property
+    def adopters(self) -> tuple[tuple[str, str], ...]:
+        """The library and the "module:Class" of each back end that can adopt plain fixtures."""
+        found = []
+        for reference in self.backends.values():
+            try:
+                found += [(library, reference)] if (library := resolve(reference).library) else []
+            except MicrobenchError as error:
+                self.problems.append(str(error))
+        return tuple(found)
+
+    def split_device(self, text: str) -> tuple[str | None, str]:
+        """The back end that a part of `--device` names, as in "name:0", and the rest of it."""
+        name, _, rest = text.strip().partition(":")
+        return (name.lower(), rest) if name.lower() in self.backends else (None, text)
+
+    @cached_property
     def suite_entries(self) -> dict[str, str]:
         """The "module:Class" of the settings of each kind of suite entry, by its key."""
         return self._first_come("kind of suite entry", self._offers("microbench_suite_entries"))

@@ -93,8 +93,9 @@ def make_calls(calls: Calls, request: Visit) -> tuple[Measurement, Measurement, 
         settle=0,
         long_seconds=0,
         copy_pages=False,
+        host_only=True,  # A pass for device time would take more calls.
     )
-    if request.memo == _REPEATED:  # The fork will make any special pass.
+    if request.memo == _REPEATED or request.purpose == "energy":  # That too needs more calls.
         exact = replace(exact, purpose="time", observers={})
     fixture = _Rounds(calls) if calls.iterations == 1 else _quickest(calls)
     faults = _faults()

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from microbench.fixture.parameters import Value, spell
-from microbench.fixture.remarks import MEMORY_METRICS, Notice
+from microbench.fixture.remarks import MEMORY_METRICS, Clocks, Kernel, Notice
 from microbench.stats.estimate import Estimate, Floats
 
 FORMAT = 1
@@ -108,6 +108,10 @@ class Case(Struct, kw_only=True, eq=False):
     """The SHA-256 of those files and of their headers."""
     recipe: dict[str, Any] = {}
     """What a program needs in order to run it as it was measured. A plugin gives the keys."""
+    kernels: list[Kernel] = []
+    """What an iteration ran on its device, where the back end sees all of that."""
+    clocks: dict[str, Clocks] = {}
+    """Its GPU's, in a short visit ("burst") and in a long one ("sustained")."""
     ceilings: dict[str, float] = {}
     """The device's peak rate for each kind of its work, where those were measured."""
     attachments: dict[str, bytes] = {}
@@ -246,6 +250,9 @@ class Comparison(Struct, kw_only=True):
     """Of every figure that the verdict rests on."""
     unjudged: bool = False
     """A has a figure, but B has none, or there was too little data for any verdict."""
+
+    secondary: bool = False
+    """It judges memory, or the clock that its cases are not ranked on."""
 
     @property
     def is_of_memory(self) -> bool:

@@ -5,6 +5,7 @@ import math
 from microbench.stats.estimate import Estimate
 
 _TIMES = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1.0, "ns"))
+_ENERGIES = ((1e3, "kJ"), (1.0, "J"), (1e-3, "mJ"), (1e-6, "µJ"))
 _PREFIXES = ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, ""))
 _SYMBOLS = {"bytes": "B", "operations": "op"}
 
@@ -13,9 +14,9 @@ def scale(value: float, unit: str = "ns") -> tuple[float, str]:
     """The divisor, and the unit after dividing, that suit a value."""
     if unit == "%":
         return 1.0, unit
-    steps = _TIMES if unit == "ns" else _PREFIXES
+    steps = {"ns": _TIMES, "J": _ENERGIES}.get(unit, _PREFIXES)
     size, name = next((step for step in steps if abs(value) >= 0.9995 * step[0]), steps[-1])
-    if unit == "ns":
+    if unit in ("ns", "J"):
         return size, name
     return size, f"{name}{unit}" if unit.partition("/")[0] in (
         "B",

@@ -47,7 +47,7 @@ class Statements(Settings):
         for statement in statements:
             fixture.check(statement)
         what: object = Target(
-            "from_scratch", fixture.__name__, arguments=(statements, setup, reset)
+            "from_scratch", fixture.__name__, arguments=(statements, setup, reset), preamble=setup
         )
         if namespace is not None:
             what = fixture.in_namespace(statements, setup, reset, namespace)

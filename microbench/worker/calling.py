@@ -33,7 +33,11 @@ class Caller:
         """Attributes in which `run` leaves JAX arrays, where it does not return them."""
         self._attributes: dict[str, object] | None = None
         self._untimed = 0
-        """The nanoseconds spent making the event loop, which is no part of the work."""
+        """The nanoseconds spent making the event loop or the like, which is no part of the work."""
+        self.wait: Callable[[], object] | None = None
+        """Waits for the devices that `run` has been found to use."""
+        self.after_first_call: Callable[[], object] | None = None
+        """A chance to set `wait`."""
 
     @cached_property
     def event_loop(self) -> "AbstractEventLoop":
@@ -66,7 +70,18 @@ class Caller:
 
     def whole_call(self) -> Callable[[], object]:
         """The cheapest function that calls `run` and leaves nothing unfinished."""
-        return self._finished if self._finisher.found or not self._calls else self._fixture.run
+        run, wait = self._fixture.run, self.wait
+        if self._finisher.found or not self._calls:
+            return self._finished
+        if not wait:
+            return run
+
+        def run_and_wait() -> object:
+            value = run()  # Freed after the wait, as the work may still be using it.
+            wait()
+            return value
+
+        return run_and_wait
 
     @property
     def takes_items(self) -> bool:
@@ -99,7 +114,7 @@ class Caller:
                 chosen = loop.sampler(self._keep_value, self._remembering(before), watch)
             elif "awaitable" in self._finisher.found:
                 chosen = loop.async_sampler(self._awaited(), self.complete, before, after)
-            elif inlined and not (self._finisher.found or before or after):
+            elif inlined and not (self._finisher.found or self.wait or before or after):
                 chosen = inlined
             else:
                 chosen = loop.sampler(self.whole_call(), before, after)
@@ -122,13 +137,18 @@ class Caller:
         """Finish the latest call's work. Returns the nanoseconds that took, if there was any."""
         self._calls, self._untimed, start = self._calls + 1, 0, loop.clock()
         self._finish(vars(self).pop("_value"))
+        if self._calls == 1 and self.after_first_call:
+            began = loop.clock()
+            self.after_first_call()
+            self._untimed += loop.clock() - began
+            self._finish_kept()
         earlier, self._attributes = self._attributes, None
         for name, value in vars(self._fixture).items() if earlier is not None else ():
             if earlier is not None and earlier.get(name) is not value:
                 (trial := Finisher()).finish(value, only_arrays=True)
                 self._finisher.found |= trial.found
                 self._kept_arrays |= {name} if trial.found else set()
-        return loop.clock() - start - self._untimed if self._finisher.found else 0
+        return loop.clock() - start - self._untimed if self._finisher.found or self.wait else 0
 
     def _finished(self) -> None:
         self._finish(self._fixture.run())
@@ -141,6 +161,8 @@ class Caller:
     def _finish_kept(self) -> None:
         for name in self._kept_arrays:
             self._finisher.finish(getattr(self._fixture, name, None), only_arrays=True)
+        if self.wait:
+            self.wait()
 
     def _awaited(self) -> Callable[[], Any]:
         run, finisher = self._fixture.run, self._finisher
@@ -151,7 +173,7 @@ class Caller:
                 value = await value
             if value is not None:
                 await finisher.finish_on_loop(finisher.finish(value))
-            if self._kept_arrays:
+            if self._kept_arrays or self.wait:
                 self._finish_kept()
 
         return awaited

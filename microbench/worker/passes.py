@@ -21,7 +21,7 @@ class HostPass:
 
     def __init__(self, fixture: Fixture, caller: Caller) -> None:
         self._fixture, self._caller = fixture, caller
-        self._reset = (
+        self._reset: Callable[[], object] | None = (
             partial(caller.call, fixture.reset) if defines(type(fixture), "reset") else None
         )
         self._has_metrics = defines(type(fixture), "metrics")
@@ -56,9 +56,11 @@ class HostPass:
 class DevicePasses(HostPass):
     """How a fixture on a device is timed: from an idle device until its work is finished."""
 
-    def __init__(self, fixture: DeviceFixture, caller: Caller, work: DeviceWork) -> None:
+    def __init__(
+        self, fixture: DeviceFixture, caller: Caller, work: DeviceWork, cold: bool
+    ) -> None:
         super().__init__(fixture, caller)
-        self._work, self._cold = work, fixture.cold
+        self._work, self._cold = work, cold or fixture.cold
         self._returned: Any = None
 
     @contextmanager

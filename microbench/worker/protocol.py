@@ -7,8 +7,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from microbench.fixture.device import Device
 from microbench.fixture.parameters import Parameter, Value
-from microbench.fixture.remarks import Remarks
+from microbench.fixture.remarks import Clocks, Remarks
 
 Imports: TypeAlias = dict[str, tuple[str, int]]
 """The SHA-256 and the time of modification that some files had when imported, by path."""
@@ -16,6 +17,8 @@ Imports: TypeAlias = dict[str, tuple[str, int]]
 HEADER = struct.Struct("!Q")
 BEAT_SECONDS = 0.25
 """How often a busy worker shows progress: seldom enough that a default visit has no beat."""
+SLOW_IMPORT_SECONDS = 0.5
+"""Of CPU time. numpy and a driver's binding together stay under it; JAX and PyTorch do not."""
 
 
 def frame(message: object) -> bytes:
@@ -71,6 +74,8 @@ class Target:
     """The id of an object in the parent, whose workers must then be forks of it."""
     arguments: tuple[Hashable, ...] | None = None
     """Where given, the name is of a function that makes the class from these."""
+    preamble: str = ""
+    """Where it has no file, the source that loading it will run."""
     visitor: str = "microbench.worker.visit:visit"
     """The function that makes its visits."""
 
@@ -92,6 +97,8 @@ class Imported:
     forkable: bool
     """The import left no thread, open file, shared memory or child process."""
     cpu_seconds: float
+    only_libraries: bool = False
+    """It stopped after the slow imports that the module begins with."""
 
 
 @dataclass(frozen=True)
@@ -142,7 +149,7 @@ class Visit:
     host_only: bool = False
     observers: dict[str, str] = field(default_factory=dict)
     """Plugins to observe it, by name. Its times are then of no use."""
-    purpose: Literal["time", "memory", "profile"] = "time"
+    purpose: Literal["time", "memory", "profile", "energy"] = "time"
     memo: Any = None
     """What the case's first visit left for the others."""
     last: bool = True
@@ -151,6 +158,19 @@ class Visit:
     """The work touches much of what its template made, so a fork is to copy all that first."""
     may_fork: bool = True
     list_modules: bool = False
+    adopters: tuple[tuple[str, str], ...] = ()
+    """The library and the class of each back end whose devices the fixture may turn out to use."""
+    cold: bool = False
+    read_clocks: bool = False
+
+
+@dataclass(frozen=True)
+class Adoption:
+    """The device whose work a visit waited for, as a whole."""
+
+    backend: str
+    device: Device
+    opens_early: bool
 
 
 @dataclass
@@ -171,6 +191,10 @@ class Measurement:
     first_call: float | None = None
     contention: list[float] = field(default_factory=list)
     slowed_by_fork: bool = False
+    adoption: Adoption | None = None
+    off_device: bool = False
+    """The process uses a device, but `run` does not."""
+    clocks: Clocks | None = None
     spent: bool = False
     """Its process, though shared, must serve no other visit."""
     pid: int = 0

@@ -1,26 +1,39 @@
 """Importing a fixture once for many visits, and judging whether its forks can be trusted."""
 
+import ast
 import os
 import random
+import sys
 import time
 import warnings
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from microbench.fixture.parameters import defaults_of
-from microbench.worker import family, pages
+from microbench.worker import channel, family, pages
 from microbench.worker.loading import load, preload
-from microbench.worker.protocol import Imported, Target
+from microbench.worker.protocol import SLOW_IMPORT_SECONDS, Imported, Target
 from microbench.worker.sampling import clock_cost
+from microbench.worker.sources import is_installed
 
 _THREAD_EXIT_SECONDS = 0.02
 """Linux lists a thread for a moment after it has been joined."""
 
 
-def prepare(target: Target) -> Imported:
-    """Import a fixture's module, and do once what each visit would otherwise do again."""
+def prepare(target: Target, whole: bool = False) -> Imported:
+    """Import a fixture's module, and do once what each visit would otherwise do again.
+
+    Unless it is to import the `whole`, it stops after slow libraries. The rest of the module may
+    open a device, and forks of this process can then still be spared those libraries.
+    """
     held, state = shared_resources(), random.getstate()
+    if not whole:
+        _import_libraries(target)
+        if time.process_time() > SLOW_IMPORT_SECONDS and ready_to_fork(held):
+            return Imported(True, time.process_time(), only_libraries=True)
     preload(target)
     with suppress(Exception):  # The module may hold other fixtures, which this must not fail.
         defaults_of(load(target))
@@ -28,6 +41,27 @@ def prepare(target: Target) -> Imported:
     if random.getstate() != state:  # The import seeded it, and a fork would seed it afresh.
         os.register_at_fork(after_in_child=partial(random.setstate, random.getstate()))
     return Imported(ready_to_fork(held), time.process_time())
+
+
+def _import_libraries(target: Target) -> None:
+    """Run the imports of installed packages that a file starts with, up to any other line."""
+    with suppress(Exception):  # Importing the file itself will say what is wrong.
+        source = Path(target.file).read_bytes() if target.file else target.preamble
+        path = [str(Path(target.file).parent if target.file else Path.cwd()), *sys.path]
+        tree = ast.parse(source)
+        for node in tree.body[ast.get_docstring(tree) is not None :]:
+            if isinstance(node, ast.Import):
+                names = [each.name for each in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names = [node.module]
+            else:
+                return
+            for name in (name for name in names if name.partition(".")[0] not in sys.modules):
+                spec = PathFinder.find_spec(name.partition(".")[0], path)
+                if spec and not is_installed(spec.origin or ""):
+                    return
+                channel.enter_phase("import")
+                import_module(name)
 
 
 def ready_to_fork(held: object) -> bool:

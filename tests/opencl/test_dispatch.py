@@ -5,9 +5,10 @@ import pytest
 
 from helpers import QUICK, cli, made_up_case
 from microbench import export, measure, measure_dispatch
-from microbench.opencl.dispatch import advice, own_case
-from microbench.opencl.dispatch.breakdown import break_even, findings
-from microbench.opencl.dispatch.spec import DispatchSpec
+from microbench.dispatch import advice, own_case
+from microbench.dispatch.rows import Rows, break_even
+from microbench.dispatch.spec import DispatchSpec
+from microbench.opencl.dispatch import OpenCLPage
 from microbench.result.model import Process
 
 CALLS = ["native", "direct", "python"]
@@ -103,7 +104,7 @@ def test_the_arithmetic_of_the_page():
         "direct": events + 100 * 500,
         "python": events + 100 * 1600,
     }
-    rows = findings(drifting(times))
+    rows = OpenCLPage().findings(Rows({case.benchmark: case for case in drifting(times)}))
     assert {row.name: row.time.value for row in rows if row.time} == pytest.approx(
         {
             "Round trip of one launch": 9000,
@@ -123,7 +124,7 @@ def test_the_arithmetic_of_the_page():
             "Python's kernel(...) call": 1100,
         }
     )
-    said = " ".join(advice.in_general(rows))
+    said = " ".join(advice.in_general(rows, OpenCLPage()))
     assert all(words in said for words in ("adds 1.70 µs, or 40%", "saves 1.10 µs", "replaying"))
 
 
@@ -137,9 +138,9 @@ def test_the_arithmetic_of_a_users_own_case():
         samples = {"host": np.array([1.0]), "overhead": np.array([overhead])}
         cases[-1].processes = [Process(samples, round=index) for index in range(6)]
     spec = DispatchSpec.from_keywords({"duration": "0.02ms", "launches": 11})
-    rows = own_case.findings(cases, spec)
+    rows = own_case.findings({case.benchmark: case for case in cases}, spec, OpenCLPage())
     assert [row.time.value / 1000 for row in rows] == pytest.approx([20, 40, 51, 10, 40, 20])
-    shares, savings = advice.for_own_case(rows, spec)
+    shares, savings = advice.for_own_case(rows, spec, OpenCLPage())
     assert "8.3% of the time from C, 15.4% with events, and 18.8% from pyopencl" in shares
     assert "Dropping events in C would save 20.0 µs (7.7%)" in savings
 
@@ -152,6 +153,6 @@ def test_thresholds_follow_from_a_known_overhead():
         return case
 
     ladder = [spin(250.0 * 4**step, 3000.0) for step in range(6)]
-    assert break_even(ladder, 0.1, "native").time.value == pytest.approx(27_000)
-    assert break_even(ladder, 0.5, "native").time.value == pytest.approx(3000)
-    assert break_even(ladder[:2], 0.1, "native").time is None
+    assert break_even(ladder, 0.1, "native", "C").time.value == pytest.approx(27_000)
+    assert break_even(ladder, 0.5, "native", "C").time.value == pytest.approx(3000)
+    assert break_even(ladder[:2], 0.1, "native", "C").time is None

@@ -113,7 +113,7 @@ class KernelSpec(Settings):
         "Keep only cases where it holds, as 'W*local <= 512'.", "EXPR", form="list"
     )
     pad: bool = option("Round the global size up to a multiple of the local.", form="switch")
-    cold: bool = option("Evict the device's caches before every launch.", form="switch")
+    cold: bool = option_of(Options, "cold")
     bytes: str | float | None = option("Bytes that one launch moves, to get a rate.", "EXPR")
     operations: str | float | None = option("Operations in one launch, to get a rate.", "EXPR")
     peak: str = option(

@@ -35,7 +35,7 @@ def summary_rows(result: Result, spelled: Callable[[Value], object]) -> list[lis
     header += [f"observed_{name}" for name in observed]
     # A comparison goes on the row of its B, or of its A where B is missing.
     comparisons = {
-        (each.a if each.b is None else each.b, each.metric if each.is_of_memory else None): each
+        (each.a if each.b is None else each.b, each.metric if each.secondary else None): each
         for each in result.comparisons
     }
     others = dict.fromkeys(name for each in result.comparisons for name in each.ratios)

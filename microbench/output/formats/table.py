@@ -36,7 +36,11 @@ def detail(result: Result) -> str:
 def _cases(result: Result) -> Iterator[str]:
     for case in result.cases:
         if case.measured:
-            yield from (_draw(sections.detail(case)), histogram(case))
+            yield from (
+                _draw(sections.detail(case)),
+                _draw(sections.kernels(case)),
+                histogram(case),
+            )
         else:
             yield f"{case.name}: {case.status}: {(case.reason or '').partition(chr(10))[0]}"
 

@@ -26,6 +26,7 @@ MOST_DETAILED = 12
 @dataclass(frozen=True)
 class _Detail:
     section: sections.Section
+    kernels: sections.Section
     chart: str
     pictures: dict[str, str]
 
@@ -73,7 +74,12 @@ def _part(title: str, result: Result) -> dict[str, Any]:
         "warnings": sections.warnings(result),
         "charts": [(name, chart_uri(figure)) for name, figure in overview(result)],
         "details": [
-            _Detail(sections.detail(case), chart_uri(case_chart(case)), _pictures(case))
+            _Detail(
+                sections.detail(case),
+                sections.kernels(case),
+                chart_uri(case_chart(case)),
+                _pictures(case),
+            )
             for case in cases[:MOST_DETAILED]
         ],
         "undetailed": len(cases[MOST_DETAILED:]),

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
-from microbench.extension.commands import Finding, units
-from microbench.opencl.dispatch.breakdown import BREAK_EVEN_SHARES, CALLERS
-from microbench.opencl.dispatch.spec import DispatchSpec
+from microbench.dispatch.page import DispatchPage
+from microbench.dispatch.rows import BREAK_EVEN_SHARES
+from microbench.dispatch.spec import DispatchSpec
+from microbench.result import units
+from microbench.result.model import Finding
 
 
-def in_general(rows: list[Finding]) -> Iterator[str]:
-    """Advice to C programs, and to those that use pyopencl."""
+def in_general(rows: list[Finding], page: DispatchPage) -> Iterator[str]:
+    """Advice to C programs, and to those that launch in the page's second way."""
     times = {row.key: row.time for row in rows if row.time}
 
     def for_both(key: str) -> str:
-        found = ((times.get(key.format(call)), caller) for call, caller in CALLERS.items())
+        found = ((times.get(key.format(call)), caller) for call, caller in page.callers.items())
         return " or ".join(f"{units.figure(time)} from {caller}" for time, caller in found if time)
 
     if trips := for_both("round-trip-{}"):
@@ -21,29 +23,14 @@ def in_general(rows: list[Finding]) -> Iterator[str]:
     share = BREAK_EVEN_SHARES[0]
     if limits := for_both(f"break-even-{{}}-{share}"):
         yield f"Fuse kernels shorter than {limits}. Above that, launches cost under {share:.0%}."
-    event, bare = times.get("make-event"), times.get("bare")
-    if event and bare and (event.low or 0) > 0 and bare.value > 0:
-        yield (
-            f"In C, ask for no event that you do not wait on: each adds {units.figure(event)}, "
-            f"or {event.value / bare.value:.0%}. pyopencl always makes one."
-        )
-    if (call := times.get("python")) and (call.low or 0) > 0:
-        yield (
-            "In pyopencl, set arguments once and call enqueue_nd_range_kernel: it saves "
-            f"{units.figure(call)} on kernel(...)."
-        )
-    if (
-        (replayed := times.get("recorded"))
-        and bare
-        and (replayed.high or bare.value) < (bare.low or 0)
-    ):
-        yield "In C, record a chain that repeats in a command buffer: replaying it is cheaper."
+    yield from page.advice(times)
 
 
-def for_own_case(rows: list[Finding], spec: DispatchSpec) -> Iterator[str]:
+def for_own_case(rows: list[Finding], spec: DispatchSpec, page: DispatchPage) -> Iterator[str]:
     """The share of the user's chain that is overhead, and what would save it."""
     times = {row.key: row.time for row in rows if row.time}
-    if spec.duration is None or not {"own-bare", "own-events", "own-direct"} <= times.keys():
+    call, caller = page.second_call
+    if spec.duration is None or not {"own-bare", "own-events", f"own-{call}"} <= times.keys():
         return
     work = 1000 * spec.duration * spec.launches
 
@@ -58,10 +45,10 @@ def for_own_case(rows: list[Finding], spec: DispatchSpec) -> Iterator[str]:
     chain = f"{units.counted(spec.launches, 'launches')} of {units.quantity(1000 * spec.duration)}"
     yield (
         f"Your case, {chain}: overhead is {share('own-bare')} of the time from C, "
-        f"{share('own-events')} with events, and {share('own-direct')} from pyopencl."
+        f"{share('own-events')} with events, and {share(f'own-{call}')} from {caller}."
     )
     yield (
         f"Fusing them would save {saving('fuse-native', 'own-bare')} from C, and "
-        f"{saving('fuse-direct', 'own-direct')} from pyopencl. Dropping events in C would save "
+        f"{saving(f'fuse-{call}', f'own-{call}')} from {caller}. Dropping events in C would save "
         f"{saving('drop', 'own-events')}."
     )

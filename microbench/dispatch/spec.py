@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from microbench import InputError
-from microbench.extension.commands import Settings, numbers, option
+from microbench.errors import InputError
+from microbench.plan import numbers
+from microbench.plan.settings import Settings, option
 
 _MICROSECONDS = {"ns": 1e-3, "us": 1, "µs": 1, "μs": 1, "ms": 1e3, "s": 1e6, "": 1}
 

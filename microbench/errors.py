@@ -12,12 +12,20 @@ class InputError(MicrobenchError, ValueError):
     """An option, parameter or file is at fault. The command line exits with status 2."""
 
 
+class LoadError(InputError):
+    """Importing a user's code failed."""
+
+
 class NoDeviceError(MicrobenchError):
     """No device works."""
 
 
 class RunSpoiled(MicrobenchError):
     """Something that is no case's fault has stopped the run. The visits before it still stand."""
+
+
+class Incomparable(MicrobenchError):
+    """The sides of a comparison did not run the code that they stand for. Nothing of it stands."""
 
 
 class CaseSkipped(Exception):

@@ -1,5 +1,6 @@
 """`ab --base`, and the check of what each side imported."""
 
+import mmap
 import os
 import shlex
 import shutil
@@ -172,3 +173,33 @@ def test_bad_input_and_a_kill_leave_nothing(project):
         running.send_signal(signal.SIGKILL)
     wait_until(lambda: not any(Path("../tmp").iterdir()))
     assert len(git("worktree list").splitlines()) == 1
+
+
+def test_compiled_code_needs_a_build(project):
+    if not hasattr(mmap, "__file__"):
+        pytest.skip("this Python has no extension module to borrow")
+    project()
+    compiled = Path(mmap.__file__)
+    write("src/lib/__init__.py", "try: from . import mmap\nexcept ImportError: pass")
+    write(".gitignore", "*.so")
+    git("add .")
+    git("commit -qm optional")
+    shutil.copy(compiled, "src/lib")
+    assert "--build" in cli(f"ab --base HEAD 'run bench' {GATE}", 1).stderr
+    gate("run bench", 0, shlex.join(["--build", f"cp {compiled} src/lib"]))
+    write("src/lib/cost.py", "import nowhere")
+    git("commit -qam broken")
+    write("src/lib/cost.py", "COST = 1")
+    said = cli("ab --base HEAD 'run bench'", 2).stderr
+    assert all(words in said for words in ("nowhere", "--build"))
+
+
+def test_pip_builds_each_side_apart_from_the_users_environment(project):
+    cost = project("odd")
+    write("setup.py", "import setuptools\nsetuptools.setup(name='x', package_dir={'': 'odd'})")
+    git("add .")
+    git("commit -qm packaged")
+    cost.write_text("COST = 15_000")
+    result, _ = gate("run bench", 3, "--build 'pip install --no-index --no-build-isolation .'")
+    assert [case.p50.value for case in result.cases] == [10_030, 15_030]
+    assert subprocess.run([sys.executable, "-c", "import lib.cost"], capture_output=True).returncode

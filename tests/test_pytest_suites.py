@@ -218,6 +218,14 @@ def test_the_flag_and_what_happens_without_it():
     assert run().returncode == 0
 
 
+def test_a_test_that_hangs_says_where():
+    write(
+        "test_it.py",
+        "import time\ndef stuck(): time.sleep(60)\ndef test_it(benchmark): benchmark(stuck)",
+    )
+    assert "line 2, in stuck" in cli("pytest --timeout 3", 1).stdout
+
+
 def test_bad_input_is_named():
     write("test_it.py", "def test_it(): pass")
     assert "no test with the benchmark" in cli("pytest", 2).stderr

@@ -9,7 +9,7 @@ from typing import Any
 from microbench.extension import Device
 
 LIBRARY = "libcuda.so.1"
-MULTIPROCESSORS, COMPUTE_MODE, PCI_BUS, L2_BYTES, PCI_DOMAIN = 16, 20, 33, 38, 50
+MULTIPROCESSORS, COMPUTE_MODE, L2_BYTES, _PCI = 16, 20, 38, (50, 33, 34)
 """Attributes of a device."""
 
 
@@ -71,7 +71,7 @@ def describe(ordinal: int) -> Device:
         compute_units=attribute(ordinal, MULTIPROCESSORS),
         memory=get("cuDeviceTotalMem_v2", ordinal),
         address=(device_count(), int.from_bytes(uuid.raw)),
-        card=f"{attribute(ordinal, PCI_DOMAIN):04x}:{attribute(ordinal, PCI_BUS):02x}",
+        card="{:04x}:{:02x}:{:02x}".format(*(attribute(ordinal, each) for each in _PCI)),
     )
 
 

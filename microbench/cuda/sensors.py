@@ -41,13 +41,17 @@ class NVML(Sensors):
 
 @cache
 def of_card(card: str) -> NVML | None:
-    """Those of the card at a PCI domain and bus, if NVML is there and can read its clocks."""
+    """Those of the card at a PCI address, if NVML is there and can read its clocks."""
     try:
         import pynvml
     except ImportError:  # As under a --python that lacks it.
         return None
     with suppress(pynvml.NVMLError):
         pynvml.nvmlInit()
-        (sensors := NVML(pynvml, pynvml.nvmlDeviceGetHandleByPciBusId(f"{card}:00.0"))).clocks()
+        if pynvml.nvmlDeviceGetCount() == 1:  # A virtual machine may give it two addresses.
+            handle = pynvml.nvmlDeviceGetHandleByIndex(0)
+        else:
+            handle = pynvml.nvmlDeviceGetHandleByPciBusId(f"{card}.0")
+        (sensors := NVML(pynvml, handle)).clocks()
         return sensors
     return None

@@ -3,18 +3,22 @@
 import os
 import re
 import shlex
+import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from microbench.analysis.verdicts import Criteria
 from microbench.engine import git, same_benchmarks
 from microbench.engine.job import Definitions, Job
+from microbench.engine.own_tree import BUILD_HINT, OwnTrees
 from microbench.engine.paired import LiveComparison
+from microbench.engine.session import Session
 from microbench.engine.sides import jobs_of_side
 from microbench.engine.trees import Tree
 from microbench.engine.workspace import Workspace
-from microbench.errors import InputError
+from microbench.errors import InputError, LoadError
 from microbench.plan.options import Options
 from microbench.plan.planned import PlannedCase
 from microbench.result.model import Result
@@ -43,21 +47,36 @@ class AgainstBase(LiveComparison):
         project = git.top_of(Path.cwd())
         self._revision, self._commit = revision, git.commit_of(project, revision)
         old, new = self._trees(project, build)
-        new_jobs, definitions = self._jobs("B", new)
-        changed = same_benchmarks.changed(definitions, workspace.data, old, new)
-        added = same_benchmarks.add_new(definitions, old, new)
-        self._borrowed = [
-            *changed,
-            *(n for n in added if str(new.root / n) in definitions.imported),
-        ]
-        entered = (str(new.root / name) in definitions.entered for name in added)
-        self._has_new_benchmarks = bool(changed) or any(entered)
-        try:
+        self._own_trees, self._hint = OwnTrees(old, new), f"\n{BUILD_HINT}" * (not build)
+        with self._hinting():
+            new_jobs, definitions = self._jobs("B", new)
+            changed = same_benchmarks.changed(definitions, workspace.data, old, new)
+            added = same_benchmarks.add_new(definitions, old, new)
+            used = [name for name in added if str(new.root / name) in definitions.imported]
+            self._borrowed = [*changed, *used]
+            entered = (str(new.root / name) in definitions.entered for name in added)
+            self._has_new_benchmarks = bool(changed) or any(entered)
             old_jobs = self._with_benchmarks(changed, old, new)
-        except InputError as error:
-            hint = "\nIf the project must be built, say how with --build." * (not build)
-            raise InputError(f"{error}{hint}") from None
         super().__init__([*old_jobs, *new_jobs], options, criteria, gate)
+
+    def check(self, session: Session) -> None:
+        with self._hinting():
+            super().check(session)
+        between_sides = session.check_modules
+
+        def check_modules(plan: PlannedCase, modules: dict[str, str]) -> None:
+            self._own_trees.check(plan.case.side, modules)
+            if between_sides:
+                between_sides(plan, modules)
+
+        session.check_modules = check_modules
+
+    @contextmanager
+    def _hinting(self) -> Iterator[None]:
+        try:
+            yield
+        except LoadError as error:
+            raise InputError(f"{error}{self._hint}") from None
 
     def conclude(self, result: Result, plans: list[PlannedCase]) -> None:
         result.environment["base"] = {"revision": self._revision, "commit": self._commit}
@@ -82,11 +101,12 @@ class AgainstBase(LiveComparison):
         git.check_out(project, self._commit, old.root)
         old.here.mkdir(parents=True, exist_ok=True)
         if build:
-            old, new = (Tree(project, folder / n, folder / f"{n}-built") for n in ("old", "new"))
-            git.copy_working_tree(project, new.root)
-            for done, (name, tree) in enumerate([("the base", old), ("the working tree", new)]):
-                self._workspace.progress(f"Building {name}", done / 2)
-                tree.build(build, name)
+            git.copy_working_tree(project, (new := Tree(project, folder / "new")).root)
+            self._workspace.progress("Building", 0)
+            python = self._shared.python or sys.executable
+            return old.build(build, "the base", python), new.build(
+                build, "the working tree", python
+            )
         return old, new
 
     def _with_benchmarks(self, changed: list[Path], old: Tree, new: Tree) -> list[Job]:

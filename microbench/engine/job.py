@@ -79,7 +79,7 @@ class Job:
             yield
         except InputError as error:
             owner = [self.side and f"Side {self.side}", self.benchmark, str(error)]
-            raise InputError(": ".join(filter(None, owner))) from None
+            raise type(error)(": ".join(filter(None, owner))) from None
 
 
 def device_param(host: Host, hosts: list[Host]) -> dict[str, int]:

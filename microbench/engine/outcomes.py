@@ -52,7 +52,7 @@ def keep_device(plan: PlannedCase, visit: Visit, answer: Measurement) -> None:
     plan.off_device |= answer.off_device
     case.kernels = answer.remarks.kernels or case.kernels
     if answer.clocks:
-        case.clocks["sustained" if visit.settle or visit.long_seconds else "burst"] = answer.clocks
+        case.clocks["sustained" if visit.long_seconds else "burst"] = answer.clocks
     if (adoption := answer.adoption) and not plan.host.device:
         device = adoption.device
         case.device, case.driver = device.title, f"{device.platform} {device.driver}"

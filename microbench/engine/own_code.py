@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from microbench.errors import RunSpoiled
+from microbench.errors import Incomparable
 from microbench.plan.planned import PlannedCase
 from microbench.worker.checkout import CHECKOUT
 
@@ -49,7 +49,7 @@ class OwnCode:
             for name, file in new.items():
                 if self._seen[other].get(name) == file and (twin := self._twin(name, file, apart)):
                     first, second = sorted([side, other])
-                    raise RunSpoiled(
+                    raise Incomparable(
                         f"Sides {first} and {second} come from different checkouts, but both "
                         f"imported {file}, and neither {twin}. So they can't be compared. Use "
                         "--base, or start each side with PYTHONPATH=its own packages."

@@ -13,7 +13,7 @@ from microbench.engine.own_code import OwnCode
 from microbench.engine.run import Run
 from microbench.engine.session import Session
 from microbench.engine.stopping import CHECKS, Budget, repeat_rounds
-from microbench.errors import InputError
+from microbench.errors import InputError, LoadError
 from microbench.fixture.parameters import Value
 from microbench.fixture.remarks import MEMORY_METRICS
 from microbench.plan.options import Options
@@ -53,6 +53,8 @@ class LiveComparison(Run):
         self._pairs = list(_pairs(session.result.cases))
         pairs = self.groups(session.plans)
         if not pairs:
+            for case in (case for case in session.result.cases if case.status != "ok"):
+                raise LoadError(f"The sides have no case in common. {case.name}: {case.reason}")
             raise InputError("The sides have no case in common. Sweep the same values on each.")
         self._compared = len(pairs)
         needed = fewest_pairs(self._share(self._alpha))

@@ -22,7 +22,7 @@ from microbench.engine.screening import FEW, make_finalist, pick_finalists, race
 from microbench.engine.session import Session
 from microbench.engine.stopping import until_precise
 from microbench.engine.workspace import Workspace, open_workspace
-from microbench.errors import InputError, RunSpoiled
+from microbench.errors import Incomparable, InputError, RunSpoiled
 from microbench.output.wording import put_in_words
 from microbench.plan.options import Options
 from microbench.plan.planned import PlannedCase, live
@@ -133,8 +133,8 @@ def _execute(run: Run, workspace: Workspace, call: Invocation) -> Result:
         result.interrupted = True
     except RunSpoiled as error:
         result.interrupted, spoiled = True, error
-    except InputError as error:  # A search prepares its cases as it goes.
-        if not any(case.processes for case in result.cases):
+    except (InputError, Incomparable) as error:  # A search prepares its cases as it goes.
+        if isinstance(error, Incomparable) or not any(case.processes for case in result.cases):
             if options.json and session.journal:
                 journal_path(options.json).unlink(missing_ok=True)
             raise

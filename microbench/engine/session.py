@@ -275,7 +275,7 @@ class Session:
             settle=case.settle,
             adopters=() if plan.off_device else self.workspace.registry.adopters,
             cold=options.cold,
-            read_clocks=not (plan.screening or (case.processes and not case.settle)),
+            read_clocks=not (plan.screening or case.processes or case.clocks),
             memo=plan.memo,
             copy_pages=plan.copy_pages,
             may_fork=plan.may_fork,

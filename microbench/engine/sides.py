@@ -14,7 +14,7 @@ from microbench.engine.fixture_words import parse_fixture
 from microbench.engine.job import Job
 from microbench.engine.suite import suite_jobs
 from microbench.engine.workspace import Workspace
-from microbench.errors import InputError
+from microbench.errors import InputError, LoadError
 from microbench.plan.options import RUN_OPTIONS, Options
 from microbench.plan.settings import Settings, flag
 from microbench.plan.words import (
@@ -44,7 +44,8 @@ def jobs_of_side(
         jobs = _jobs(side, shared.for_one_job(), workspace, folder)
     except (ValueError, click.ClickException) as error:
         message = error.format_message() if isinstance(error, click.ClickException) else error
-        raise InputError(f"Side {letter}: {message}") from None
+        kind = LoadError if isinstance(error, LoadError) else InputError
+        raise kind(f"Side {letter}: {message}") from None
     for job in jobs:
         job.side = letter
     return jobs

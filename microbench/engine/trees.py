@@ -3,16 +3,18 @@
 import json
 import os
 import subprocess
-from dataclasses import dataclass
-from importlib.metadata import distributions
+from dataclasses import dataclass, replace
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 from microbench.engine.own_code import PROJECT_MARKS, SOURCE_FOLDERS
-from microbench.engine.post_mortem import last_lines
 from microbench.errors import MicrobenchError
 from microbench.plan.options import Options
 from microbench.worker.checkout import BUILT, CHECKOUT, PROJECT
+from microbench.worker.sources import is_installed
+
+_SHOWN_OUTPUT = 4000
 
 
 @dataclass(frozen=True)
@@ -38,37 +40,73 @@ class Tree:
             variables |= {PROJECT: str(self.project), CHECKOUT: str(self.root)}
         return shared.updated({"env": variables | ({BUILT: str(self.built)} if self.built else {})})
 
-    def build(self, command: str, name: str) -> None:
-        """Run a shell command in it. A `pip install` then leaves the user's environment alone."""
-        variables = os.environ | dict.fromkeys([BUILT, "PIP_TARGET"], str(self.built))
+    def build(self, command: str, name: str, python: str) -> "Tree":
+        """Run a shell command in it, with an environment of its own for whatever that installs."""
+        home = self.root.with_name(f"{self.root.name}-environment")
+        built = _new_environment(python, home)
+        path = f"{home / 'bin'}:{os.environ.get('PATH', os.defpath)}"
         done = subprocess.run(
             command,
             shell=True,
             cwd=self.here,
-            env=variables,
+            env=os.environ | {BUILT: str(built), "VIRTUAL_ENV": str(home), "PATH": path},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
         if done.returncode:
-            ending = last_lines(done.stdout.decode(errors="replace"))
+            ending = done.stdout.decode(errors="replace")[-_SHOWN_OUTPUT:].strip()
             raise MicrobenchError(
                 f"For {name}, --build exited with status {done.returncode}:\n{ending}"
             )
+        return replace(self, built=built)
+
+    def has(self, file: str) -> bool:
+        """Whether a file is its own, and not one of an environment that lies inside it."""
+        built = self.built is not None and Path(file).is_relative_to(self.built)
+        return built or (Path(file).is_relative_to(self.root) and not is_installed(file))
 
     def _import_roots(self) -> list[Path]:
         """Those of the top folder, of projects around the working folder, and of installed ones."""
         around = [self.here, *self.here.parents[: len(self.here.parts) - len(self.root.parts)]]
         projects = [each for each in around if any((each / m).exists() for m in PROJECT_MARKS)]
-        projects += [self.root / each for each in _installed_from(self.project)]
+        projects += [self.root / each for each in installed_from(self.project).values()]
         folders = dict.fromkeys(each / name for each in projects for name in SOURCE_FOLDERS)
         # A package's own folder on the path would hide Python's modules behind its namesakes.
         return [each for each in folders if each.is_dir() and not (each / "__init__.py").exists()]
 
 
-def _installed_from(project: Path) -> list[Path]:
-    """The folders of a project that pip has installed, editable or not."""
-    records = filter(None, (each.read_text("direct_url.json") for each in distributions()))
-    urls = (urlparse(json.loads(record).get("url", "")) for record in records)
-    paths = (Path(unquote(url.path)).resolve() for url in urls if url.scheme == "file")
-    return [path.relative_to(project) for path in paths if path.is_relative_to(project)]
+def installed_from(project: Path) -> dict[Distribution, Path]:
+    """What pip has installed from a project, editable or not, and from which of its folders."""
+    records = {each: each.read_text("direct_url.json") for each in distributions()}
+    urls = {
+        each: urlparse(json.loads(text).get("url", "")) for each, text in records.items() if text
+    }
+    paths = {
+        d: Path(unquote(url.path)).resolve() for d, url in urls.items() if url.scheme == "file"
+    }
+    return {
+        d: path.relative_to(project) for d, path in paths.items() if path.is_relative_to(project)
+    }
+
+
+def _new_environment(python: str, home: Path) -> Path:
+    """An empty environment that sees an interpreter's packages. Returns its folder of packages."""
+
+    def ask(interpreter: object, expression: str) -> str:
+        words = [str(interpreter), "-c", f"import site, sysconfig; print({expression})"]
+        return subprocess.run(words, capture_output=True, text=True, check=True).stdout.strip()
+
+    try:
+        subprocess.run(
+            [python, "-m", "venv", "--without-pip", home], capture_output=True, check=True
+        )
+        outer = ask(python, "ascii([*site.getsitepackages(), site.getusersitepackages()])")
+        packages = Path(ask(home / "bin" / "python", "sysconfig.get_path('platlib')"))
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise MicrobenchError(f"Can't make an environment to build in: {error}") from None
+    (packages / "outer.pth").write_text(f"import site; list(map(site.addsitedir, {outer}))\n")
+    for name in ("pip", "pip3"):
+        (script := home / "bin" / name).write_text('#!/bin/sh\nexec "${0%/*}/python" -m pip "$@"\n')
+        script.chmod(0o755)
+    return packages

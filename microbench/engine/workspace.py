@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 from microbench.engine.devices import choose
 from microbench.engine.pool import Pool
 from microbench.engine.templates import Need
-from microbench.errors import InputError
+from microbench.errors import InputError, LoadError
 from microbench.plan.host import Host, Interpreter
 from microbench.plan.options import Options
 from microbench.plan.secrets import Secrets
@@ -83,7 +83,9 @@ class Workspace:
             need = Need(Host(Interpreter.of(options)), target, timeout=options.timeout)
             self._answers[key] = self.pool.ask_template(need, call)
         if isinstance(answer := self._answers[key], Failure):
-            raise InputError(f"Can't load {name}: {answer.reason}")
+            raise (InputError if answer.bad_input else LoadError)(
+                f"Can't load {name}: {answer.reason}"
+            )
         return answer
 
     def forget_imports(self, under: Path) -> None:

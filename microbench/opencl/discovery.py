@@ -56,7 +56,8 @@ def describe_devices() -> list[Device]:
 def _card_of(device: cl.Device) -> str:
     with suppress(cl.Error, AttributeError):
         if "cl_nv_device_attribute_query" in device.extensions:
-            return f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}"
+            slot = device.pci_slot_id_nv >> 3  # Its low bits are the PCI function.
+            return f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}:{slot:02x}"
     return ""
 
 

@@ -28,7 +28,8 @@ def kernel_rows(case: Case) -> list[dict[str, str]]:
 
 def remarks(case: Case) -> list[tuple[str, str]]:
     """Sentences, each with its kind."""
-    found = {"pace": _pace(case), "clocks": _clocks(case)} if case.measured else {}
+    kind = "throttled" if any(each.throttled for each in case.clocks.values()) else "clocks"
+    found = {"pace": _pace(case), kind: _clocks(case)} if case.measured else {}
     if case.measured and case.kernels:
         other = "host" if case.ranked_on == "device" else "device"
         found["basis"] = (

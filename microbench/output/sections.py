@@ -234,7 +234,7 @@ def circumstances(result: Result) -> list[str]:
         lines.append("Where there is a batch, percentiles are of the means of batches.")
     return (
         lines
-        + _by_case(result, list(map(on_device.remarks, result.cases)))
+        + ([] if result.breakdown else _by_case(result, [*map(on_device.remarks, result.cases)]))
         + _by_case(result, [[(t, t) for t in case.notes] for case in result.cases])
         + result.notes
     )

@@ -63,4 +63,8 @@ def _split(line: str) -> tuple[dict[str, Any], str]:
             keywords[name] = [*keywords.get(name, []), text] if form == "list" else text
         else:
             raise UsageError(f"{typed} needs a value.")
+    if found := re.match(r"\s*(-[nrp](?= *\d+ +\w)|-[oqtc](?= +\w+[(.]))", line):
+        raise UsageError(
+            f"{found[1]} is %timeit's. Counts are automatic; see --iterations and --processes."
+        )
     return keywords, line.strip()

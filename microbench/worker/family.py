@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import faulthandler
 import os
 import signal
 import sys
@@ -19,6 +20,11 @@ def adopt_orphans() -> None:
     """Have Linux make this process the parent of its orphaned descendants, however detached."""
     if _prctl:
         _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def tell_where_on_request() -> None:
+    """Have the signal with which the parent ends a hung worker print its stack first."""
+    faulthandler.register(signal.SIGUSR2, all_threads=False, chain=True)
 
 
 def fork() -> int:

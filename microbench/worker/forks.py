@@ -1,5 +1,6 @@
 """Doing part of a visit in a further fork, which hands one object back."""
 
+import faulthandler
 import os
 import pickle
 import random
@@ -38,9 +39,14 @@ class Fork:
 
     def wait(self) -> Any:
         """The child's answer. If it died instead, this process ends in the same way."""
+        # On a timeout, the parent asks where the worker is. The child is the one to say.
+        faulthandler.unregister(signal.SIGUSR2)
+        signal.signal(signal.SIGUSR2, lambda number, _: os.kill(self._pid, number))
         with self._pipe, suppress(EOFError, pickle.UnpicklingError):
             value = pickle.load(self._pipe)
             family.end(self._pid, orphans=False)
+            signal.signal(signal.SIGUSR2, signal.SIG_DFL)
+            family.tell_where_on_request()
             return value
         status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         if status < 0:

@@ -6,7 +6,6 @@ import gc
 import os
 import pickle
 import pkgutil
-import signal
 import sys
 from functools import cache
 from typing import NoReturn
@@ -22,9 +21,8 @@ _resolve = cache(pkgutil.resolve_name)
 
 def keep(descriptor: int, forked: bool = False) -> NoReturn:
     """Be the keeper. Whether the parent hangs up or is killed, no descendant outlives it."""
-    # A crash, or the signal with which the parent ends a hung worker, prints where it happened.
-    faulthandler.enable(all_threads=False)
-    faulthandler.register(signal.SIGUSR2, all_threads=False, chain=True)
+    faulthandler.enable(all_threads=False)  # So a crash prints where it happened.
+    family.tell_where_on_request()
     family.adopt_orphans()
     # Imported once for all forks, and before the user's path can shadow what they import.
     for function in ("family:end", "template:prepare", "visit:visit"):

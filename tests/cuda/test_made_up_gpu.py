@@ -1,5 +1,6 @@
 """The CUDA plugin's logic, with no card: on a made-up one, and on records from an H100."""
 
+import json
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 import microbench
 from helpers import QUICK, QUICKLY, ROOT, cli, write
 from microbench import measure
+from microbench.cuda import records
 
 TOP = "import made_up_gpu as gpu\nfrom made_up_clock import spend\nimport microbench\n"
 FEW = {"processes": 2, "iterations": 3, "warmup": 2}
@@ -204,3 +206,16 @@ def test_a_machine_with_no_card_hears_nothing_of_it(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert "No working CUDA device" not in cli("doctor", None).stdout + cli("devices", None).stderr
     assert "No working CUDA device" in cli("cuda-launch", 1).stderr
+
+
+def test_records_of_an_h100():
+    """PyTorch: a product on a side stream, three small sums beside it, and a copy to the host."""
+    saved = json.loads((ROOT / "tests" / "data" / "h100-records.json").read_text())
+    each = records.iterations(records.Record(*fields) for fields in reversed(saved))
+    assert list(map(len, each)) == [5, 5, 5]
+    product, sums, copy = records.kernels(each)
+    assert (product.launches, sums.launches, copy.name) == (1, 3, "copy to the host")
+    assert product.time == pytest.approx(23_900, abs=200)
+    for iteration in each:
+        covered = {at for record in iteration for at in range(record.start, record.end)}
+        assert records.busy_time(iteration) == len(covered)

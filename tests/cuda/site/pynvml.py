@@ -11,6 +11,10 @@ NVMLError = OSError
 def nvmlInit(): ...
 
 
+def nvmlDeviceGetCount():
+    return 2
+
+
 def nvmlDeviceGetHandleByPciBusId(text):
     assert text == "0000:3b:00.0"
 

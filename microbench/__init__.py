@@ -10,7 +10,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from microbench.api.following import history as history
+    from microbench.api.following import report as report
     from microbench.api.measuring import ab as ab
+    from microbench.api.measuring import bisect as bisect
     from microbench.api.measuring import job as job
     from microbench.api.measuring import measure as measure
     from microbench.api.measuring import run_suite as run_suite
@@ -23,7 +26,6 @@ if TYPE_CHECKING:
     from microbench.fixture.base import Fixture as Fixture
     from microbench.fixture.parameters import param as param
     from microbench.output.plot import plot as plot
-    from microbench.output.report.page import report as report
     from microbench.plan.options import Options as Options
     from microbench.plugins.hooks import Command as Command
     from microbench.plugins.hooks import hookimpl as hookimpl
@@ -32,14 +34,14 @@ if TYPE_CHECKING:
     from microbench.stats.summary import summarise as summarise
 
 _HOMES = {
-    "api.measuring": ("ab", "job", "measure", "run_suite"),
+    "api.following": ("history", "report"),
+    "api.measuring": ("ab", "bisect", "job", "measure", "run_suite"),
     "api.results": ("compare", "export", "load"),
     "api.searching": ("search",),
     "errors": ("InputError", "MicrobenchError"),
     "fixture.base": ("Fixture",),
     "fixture.parameters": ("param",),
     "output.plot": ("plot",),
-    "output.report.page": ("report",),
     "plan.options": ("Options",),
     "plugins.hooks": ("Command", "hookimpl"),
     "result.files": ("save",),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from microbench.result.model import Case, Counts
+from microbench.result.model import Case, Counts, Result
 from microbench.stats import patterns
 from microbench.stats.summary import summarise
 
@@ -57,6 +57,13 @@ def conclude(case: Case) -> None:
     _note_patterns(case)
     _note_first_call(case)
     _note_contention(case)
+
+
+def conclude_unfinished(result: Result) -> None:
+    """Give figures to the cases of a journal."""
+    for case in result.cases:
+        case.stopped = case.stopped or "interrupted"
+        conclude(case)
 
 
 def _note_first_call(case: Case) -> None:

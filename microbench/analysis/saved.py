@@ -22,7 +22,7 @@ DEFAULT_NOISE = 0.1
 _TOO_LITTLE = "a side has no interval"
 _ALWAYS_DIFFERENT = (
     *("date", "seconds", "seed", "command", "load"),
-    *("options", "builds", "drivers", "hidden"),
+    *("options", "builds", "drivers", "hidden", "commit_date", "machine", "machines"),
 )
 
 
@@ -170,7 +170,7 @@ def _changed_defaults(old: Case, new: Case) -> list[str]:
 
 
 def _owner(case: Case) -> tuple[str, str]:
-    return case.side, case.benchmark or case.fixture
+    return case.side + case.machine, case.benchmark or case.fixture
 
 
 def _identity(case: Case, names: Collection[str]) -> object:

@@ -6,11 +6,14 @@ from typing import Any, TypeAlias
 
 from microbench.analysis.verdicts import Criteria
 from microbench.engine.base_revision import AgainstBase
+from microbench.engine.bisection import find_culprit
 from microbench.engine.facts import api_call
 from microbench.engine.fixture_job import FixtureJob
 from microbench.engine.job import Job
 from microbench.engine.paired import LiveComparison
+from microbench.engine.revisions import Revisions
 from microbench.engine.run import Run, execute
+from microbench.engine.saving import claimed, finish_saving
 from microbench.engine.sides import side_jobs
 from microbench.engine.suite import suite_jobs
 from microbench.engine.workspace import open_workspace
@@ -65,9 +68,37 @@ def ab(
         if base is None:
             run = LiveComparison(side_jobs(sides, settings, workspace), settings, criteria, gate)
         else:
-            run = AgainstBase(str(sides[0]), base, build, workspace, settings, criteria, gate)
+            revisions = Revisions(str(sides[0]), build, settings, workspace)
+            run = AgainstBase(revisions, base, None, settings, criteria, gate)
         trees = {name: text for name, text in (("base", base), ("build", build)) if text}
         return execute(run, api_call("ab", *sides, **trees))
+
+
+def bisect(
+    commits: str,
+    command: str,
+    options: AnyOptions = None,
+    threshold: str | float | None = None,
+    on: str | None = None,
+    build: str | None = None,
+) -> Result:
+    """Find the commit in a range, "GOOD..BAD", that made a case of a measuring command slower.
+
+    The result compares it with the commit before. `result.environment["bisect"]` names it.
+    """
+    settings, criteria = Options.of(options), Criteria.of(threshold, on)
+    if settings.resume:
+        raise InputError("bisect can't be resumed. Give it a narrower range instead.")
+    each = Options(**{name: value for name, value in settings.given().items() if name != "json"})
+    with open_workspace() as workspace, claimed(settings.json):
+        revisions, call = (
+            Revisions(command, build, each, workspace),
+            api_call("bisect", commits, command),
+        )
+        result = find_culprit(revisions, commits, each, criteria, call)
+        if settings.json:
+            finish_saving(settings.json, result)
+        return result
 
 
 def run_suite(

@@ -4,14 +4,15 @@ import os
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from microbench.analysis.figures import conclude
+from microbench.analysis.figures import conclude_unfinished
 from microbench.analysis.saved import compare_saved
 from microbench.analysis.verdicts import Criteria, share
-from microbench.errors import InputError
+from microbench.errors import InputError, unknown
 from microbench.output.wording import put_in_words
 from microbench.plugins.registry import Registry
 from microbench.result import journal
 from microbench.result.files import parse, read_text
+from microbench.result.history import History
 from microbench.result.model import Result
 
 Saved: TypeAlias = Result | str | os.PathLike[str]
@@ -21,10 +22,7 @@ def load(path: str | os.PathLike[str]) -> Result:
     """Read a result file, or the journal of a run that was killed. No code in it is run."""
     if not os.fspath(path).endswith(journal.SUFFIX):
         return parse(read_text(path), path)
-    result = journal.replay(path)
-    for case in result.cases:
-        case.stopped = case.stopped or "interrupted"
-        conclude(case)
+    conclude_unfinished(result := journal.replay(path))
     put_in_words(result)
     return result
 
@@ -45,6 +43,12 @@ def compare(
     return compare_saved(baselines, latest, criteria, share("--noise", noise))
 
 
-def export(result: Result, format: str = "table") -> str:
-    """A result as text, in any format that `--format` takes."""
+def export(result: Result | History, format: str = "table") -> str:
+    """A result or a history as text, in any format that `--format` takes for it."""
+    if isinstance(result, History):
+        from microbench.output.trends import FORMATS
+
+        if format not in FORMATS:
+            raise unknown("format", format, FORMATS)
+        return FORMATS[format](result)
     return Registry().exporter(format)(result)

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from microbench.result.model import Result
 
 
-def _gate_options() -> list[click.Parameter]:
-    return [
+def _gate_options(*only: str) -> list[click.Parameter]:
+    options: list[click.Parameter] = [
         click.Option(
             ["--threshold"], metavar="PERCENT", help="The change that matters. [default: 2%]"
         ),
@@ -34,6 +34,7 @@ def _gate_options() -> list[click.Parameter]:
             ["--allow-missing"], is_flag=True, help="Let a gate pass though B lacks a case of A's."
         ),
     ]
+    return [each for each in options if not only or each.opts[0] in only]
 
 
 @with_parameters(*_gate_options(), *parameters_of(Options), *output_parameters())
@@ -87,6 +88,25 @@ def compare(baselines: tuple[str, ...], new: str, **values: Any) -> int:
     if values["json"]:
         microbench.save(result, values["json"])
     return _status(result, values)
+
+
+@with_parameters(
+    *_gate_options("--threshold", "--on"), *parameters_of(Options), *output_parameters()
+)
+@click.command()
+@click.argument("commits", metavar="GOOD..BAD")
+@click.argument("command", metavar='"COMMAND"')
+@click.option("--build", metavar="COMMAND", help="Run this first on a copy of each revision.")
+def bisect(commits: str, command: str, **values: Any) -> int:
+    """Find the commit that made a case slower, by live comparisons.
+
+    \b
+      microbench bisect v1.2..HEAD "pytest bench -k parse"
+    """
+    how = {name: values[name] for name in ("threshold", "on", "build")}
+    options = options_in(values)
+    result = measure_and_show(lambda: microbench.bisect(commits, command, options, **how), values)
+    return 0 if result.environment.get("bisect", {}).get("commits") else 1
 
 
 def _threshold(values: Values) -> str | None:

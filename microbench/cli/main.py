@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 
 _COMMANDS = {
     "ab": "comparing:ab",
+    "bisect": "comparing:bisect",
     "compare": "comparing:compare",
     "devices": "machine:devices",
     "doctor": "machine:doctor",
+    "history": "results:history",
     "list": "listing:list_fixtures",
     "report": "results:report",
     "run": "fixtures:run",

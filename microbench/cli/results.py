@@ -6,7 +6,7 @@ import click
 
 import microbench
 from microbench.cli.measuring import with_parameters
-from microbench.cli.presenting import Presenter, refuse_overwriting
+from microbench.cli.presenting import Presenter, emit, warn
 from microbench.plan.words import output_parameters
 
 
@@ -21,10 +21,32 @@ def show(file: str, **values: Any) -> None:
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, metavar="RESULT.json...")
+@click.argument("files", nargs=-1, required=True, metavar="RESULT.json...|FOLDER")
 @click.option("-o", "--output", default="report.html", show_default=True, metavar="FILE")
 def report(files: tuple[str, ...], output: str) -> None:
-    """Write one offline HTML page from saved results."""
-    refuse_overwriting(output, files)
-    microbench.report({file: microbench.load(file) for file in files}, output)
+    """Write one offline HTML page from saved results, with their trends."""
+    microbench.report(files, output)
     click.echo(f"Wrote {output}", err=True)
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="RESULT.json...|FOLDER")
+@click.option(
+    "--format", "name", default="table", metavar="table|markdown|json", help="[default: table]"
+)
+@click.option(
+    "--fail-slower",
+    is_flag=False,
+    flag_value="2%",
+    metavar="[PERCENT]",
+    help="Exit 3 if a slowdown of more than this still stands. [default: 2%]",
+)
+def history(files: tuple[str, ...], name: str, fail_slower: str | None) -> int:
+    """Find the steps and the slow drift in many results, by case and kind of machine."""
+    from microbench.analysis.verdicts import share
+
+    share("--fail-slower", fail_slower)
+    found = microbench.history(files, fail_slower)
+    emit(microbench.export(found, name))
+    warn(found.warnings)
+    return 3 if found.regressed and fail_slower is not None else 0

@@ -5,6 +5,7 @@ import reprlib
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from microbench.engine import git
 from microbench.engine.hiding import fingerprint
 from microbench.engine.job import Job
 from microbench.engine.session import Session
@@ -69,6 +70,7 @@ def environment(options: Options, session: Session, call: Invocation) -> dict[st
     secrets.add_surroundings(os.environ)
     used = (_given(each, secrets) for each in {id(own): own for _, own in places}.values())
     exact = [{n: value for n, value in each.items() if n in DECISIVE_OPTIONS} for each in used]
+    own_sources = [each for job in session.jobs for each in job.definitions(workspace).entered]
     facts = {
         **workspace.registry.environment(),
         "command": secrets.command(workspace.command) if workspace.command else call(secrets),
@@ -78,6 +80,7 @@ def environment(options: Options, session: Session, call: Invocation) -> dict[st
         "devices": [device.title for device in devices],
         "drivers": list(dict.fromkeys(f"{each.platform} {each.driver}" for each in devices)),
         "sources": workspace.sources,
+        **git.state_of(each for each in own_sources if str(workspace.scratch) not in each),
         **machine(name for backend in backends for name in backend.packages),
     }
     if options.json and (hidden := fingerprint(secrets)):

@@ -67,7 +67,7 @@ class FixtureJob(Job):
 
     def hosts(self, workspace: Workspace) -> list[Host]:
         """Where it will run."""
-        description = getattr(self, "_description", None) or self.describe(workspace)
+        description = self._described(workspace)
         self._built_in = self._registered in workspace.registry.built_in_fixtures
         via = self._target if self._built_in else None
         return workspace.hosts(self.options, description.runs_on, via)
@@ -76,7 +76,7 @@ class FixtureJob(Job):
         return finding.parts(self, workspace)
 
     def definitions(self, workspace: Workspace) -> Definitions:
-        description = self.describe(workspace)
+        description = self._described(workspace)
         file = self._target.file or description.file
         own = file and not (is_installed(file) or self._registered)
         return Definitions(
@@ -154,6 +154,9 @@ class FixtureJob(Job):
             if name in plan.shown:
                 words.append(f"{flag(name)}={spell(value)}".replace(",", "\\,"))
         return words
+
+    def _described(self, workspace: Workspace) -> Description:
+        return getattr(self, "_description", None) or self.describe(workspace)
 
     def _case(self, host: Host, point: Mapping[str, Value]) -> PlannedCase:
         description = self._description

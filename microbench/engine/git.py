@@ -3,11 +3,16 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from microbench.errors import InputError
+from microbench.worker.sources import is_installed
 
-_SETTINGS = "-c", f"core.hooksPath={os.devnull}", "--literal-pathspecs"
+_SETTINGS = "-c", f"core.hooksPath={os.devnull}", "--literal-pathspecs", "--no-optional-locks"
 _SUBMODULE = "160000"
 
 
@@ -43,6 +48,25 @@ def commit_of(root: Path, revision: str) -> str:
         shallow = git(root, "rev-parse", "--is-shallow-repository") == "true"
         hint = " The clone is shallow, so fetch more of its history." * shallow
         raise InputError(f"{root} has no revision {revision!r}.{hint}") from None
+
+
+def state_of(sources: Iterable[str]) -> dict[str, Any]:
+    """The commit of the checkout that holds some files, or else of the working folder's.
+
+    It is dirty if a tracked file has changed, or if one of those files is new.
+    """
+    own = [Path(each) for each in sources if not is_installed(each)]
+    for folder in (*(each.parent for each in own[:1]), Path.cwd()):
+        tops = (each for each in (folder, *folder.parents) if (each / ".git").exists())
+        with suppress(InputError, StopIteration):
+            root = next(tops)
+            commit, made = git(root, "log", "-1", "--no-show-signature", "--format=%H %ct").split()
+            inside = [each for each in own if each.is_relative_to(root)]
+            new = inside and files_of(root, "--others", "--exclude-standard", "--", *inside)
+            changed = git(root, "status", "--porcelain", "--untracked-files=no")
+            date = datetime.fromtimestamp(int(made), UTC).isoformat()
+            return {"commit": commit, "commit_date": date, "dirty": bool(new or changed)}
+    return {}
 
 
 def files_of(root: Path, *which: object) -> list[str]:

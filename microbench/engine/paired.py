@@ -1,8 +1,9 @@
 """`microbench ab`: sides measured in paired, randomly ordered rounds."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
+from itertools import count
 
 from microbench.analysis import verdicts
 from microbench.analysis.figures import BETWEEN_PROCESSES
@@ -39,6 +40,10 @@ many rounds. Its two last looks then share that half of the chance."""
 class LiveComparison(Run):
     """Each later side against the first."""
 
+    divisible = True
+    only: str | None = None
+    """Where set, the name of the one later case to measure."""
+
     def __init__(
         self, jobs: Sequence[Job], options: Options, criteria: Criteria, gate: bool
     ) -> None:
@@ -50,7 +55,12 @@ class LiveComparison(Run):
         self._pairs: list[tuple[int | None, int | None]] = []
 
     def check(self, session: Session) -> None:
-        self._pairs = list(_pairs(session.result.cases))
+        self._pairs = list(_pairs(cases := session.result.cases))
+        if self.only is not None:
+            self._pairs = [
+                (a, b) for a, b in self._pairs if b is not None and cases[b].name == self.only
+            ]
+            self.keep(session, {session.plans[i] for p in self._pairs for i in p if i is not None})
         pairs = self.groups(session.plans)
         if not pairs:
             for case in (case for case in session.result.cases if case.status != "ok"):
@@ -71,6 +81,14 @@ class LiveComparison(Run):
             (a.host.interpreter, a.target.origin) == (b.host.interpreter, b.target.origin)
             for a, b in pairs
         )
+
+    def keep(self, session: Session, kept: Collection[PlannedCase]) -> None:
+        places = dict(zip((i for i, plan in enumerate(session.plans) if plan in kept), count()))
+        pairs = (pair for pair in self._pairs if places.keys() & pair)
+        self._pairs = [
+            (None if a is None else places[a], None if b is None else places[b]) for a, b in pairs
+        ]
+        super().keep(session, kept)
 
     def groups(self, plans: list[PlannedCase]) -> list[tuple[PlannedCase, PlannedCase]]:
         return [(plans[a], plans[b]) for a, b in self._pairs if a is not None and b is not None]

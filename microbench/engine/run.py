@@ -3,11 +3,12 @@
 import math
 import random
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from time import monotonic
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from microbench.analysis import sweeps
 from microbench.analysis.figures import conclude
@@ -30,7 +31,10 @@ from microbench.result.files import check_writable
 from microbench.result.journal import journal_path
 from microbench.result.model import Result
 
-_SEED_BITS = 31
+if TYPE_CHECKING:
+    from microbench.engine.cluster.share import Share
+
+SEED_BITS = 31
 """A drawn seed suits every generator, and JavaScript reads it back exactly."""
 _ONE_FINALIST_SECONDS = 1.0
 """Less than a single case gets, since finalists are only ranked against each other."""
@@ -51,6 +55,9 @@ class Run:
     jobs: Sequence[Job]
     options: Options
     screens: ClassVar[bool] = False
+    divisible: ClassVar[bool] = True
+    """It concludes only from its `groups`, so a cluster may measure those apart. A subclass that
+    has a `conclude` of its own must say so again."""
 
     def check(self, session: Session) -> None:
         """Refuse planned cases that don't suit this kind of run."""
@@ -59,11 +66,14 @@ class Run:
         """The sets of cases that will be compared, ranked or fitted, and so must be alike."""
         return sweeps.groups(plans)
 
+    def keep(self, session: Session, kept: Collection[PlannedCase]) -> None:
+        """Drop all other planned cases. No group is split."""
+        session.keep(kept)
+
     def measure(self, session: Session) -> None:
         """Run the rounds, after any searches and screening."""
         start, options = monotonic(), self.options
-        with session.workspace.pool.keeping_workers():
-            screened = self._narrow(session, start + (options.max_time or math.inf) / 2)
+        screened = self.narrow(session, start + (options.max_time or math.inf) / 2)
         if not screened:
             until_precise(session, session.plans, options)
             return
@@ -74,8 +84,12 @@ class Run:
         look = not all(plan.warm_from_setup for plan in live(session.plans))
         until_precise(session, session.plans, options, _ONE_FINALIST_SECONDS, look)
 
-    def _narrow(self, session: Session, deadline: float) -> bool:
+    def narrow(self, session: Session, deadline: float) -> bool:
         """Search and screen. Returns whether that left only finalists of some job."""
+        with session.workspace.pool.keeping_workers():
+            return self._narrow(session, deadline)
+
+    def _narrow(self, session: Session, deadline: float) -> bool:
         searches = session.searches
         for done, search in enumerate(searches):
             search.run(session, (deadline - monotonic()) / (len(searches) - done))
@@ -102,22 +116,35 @@ class ScreenedRun(Run):
     screens = True
 
 
-def execute(run: Run, call: Invocation) -> Result:
-    """Carry out a run. `call` is how Python asked for it, which a command line overrides."""
+def execute(run: Run, call: Invocation, share: "Share | None" = None) -> Result:
+    """Carry out a run. `call` is how Python asked for it, which a command line overrides.
+
+    On a machine of a cluster, only a `share` of it is carried out.
+    """
+    if run.options.each_machine and not run.options.cluster:
+        raise InputError("--each-machine needs --cluster ADDRESS.")
     with open_workspace() as workspace, claimed(run.options.json):
-        return _execute(run, workspace, call)
+        if run.options.cluster:
+            if not find_spec("distributed"):
+                raise InputError("--cluster needs Dask: install microbench-cl[cluster].")
+            from microbench.engine.cluster.client import execute_on_cluster
+
+            return execute_on_cluster(run, workspace, call)
+        return _execute(run, workspace, call, share)
 
 
-def _execute(run: Run, workspace: Workspace, call: Invocation) -> Result:
+def _execute(run: Run, workspace: Workspace, call: Invocation, share: "Share | None") -> Result:
     options, start = run.options, monotonic()
     resumed = run_to_resume(options)
-    drawn = random.SystemRandom().getrandbits(_SEED_BITS)
+    drawn = random.SystemRandom().getrandbits(SEED_BITS)
     seeds = (options.seed, resumed and resumed.environment.get("seed"), drawn)
     workspace.seed = next(seed for seed in seeds if isinstance(seed, int))
 
     session = _plan(run, workspace)
     result, spoiled = session.result, None
     result.environment = environment(options, session, call)
+    if share:
+        resumed = share.take(run, session)
     session.earlier = EarlierRuns(session) if options.earlier_runs else None
     if resumed:
         carry_over(resumed, session)
@@ -126,7 +153,10 @@ def _execute(run: Run, workspace: Workspace, call: Invocation) -> Result:
             _prepare(session)
         if options.json:
             session.journal = start_journal(options.json, result, resumed=bool(resumed))
-        run.measure(session)
+        if share and share.only_searches:
+            run.narrow(session, monotonic() + (options.max_time or math.inf) / 2)
+        elif session.plans or session.searches:  # A machine's share may be nothing.
+            run.measure(session)
         if options.profile:
             save_profiles(session, options.profile)
     except KeyboardInterrupt:
@@ -159,7 +189,8 @@ def _prepare(session: Session) -> None:
     for job in session.jobs:
         try:
             with job.named_in_errors():
-                job.prepare(session, session.plans_of(job))
+                plans = session.plans_of(job)
+                job.prepare(session, [plan for plan in plans if plan.case.stopped != "dropped"])
         except InputError:
             session.workspace.pool.check_room()
             raise

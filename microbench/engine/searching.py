@@ -32,16 +32,21 @@ class Search:
     budget: SearchBudget
     strategy: str
     tried: dict[Point, PlannedCase] = field(default_factory=dict)
+    seed_offset: int = 0
+    """Makes it differ from the same search on other machines."""
     own_seconds: float = 0
     """Spent on choosing."""
+
+    def owns(self, params: Configuration) -> bool:
+        """Whether a case that was added to its job is one of its own."""
+        return all(repr(params.get(name, each)) == repr(each) for name, each in self.fixed.items())
 
     def adopt(self, plans: list[PlannedCase]) -> None:
         """Take over its own from among the job's cases of an earlier run."""
         places = [{repr(dict(step)): at for at, step in enumerate(a)} for a in self.space.axes]
         for plan in plans:
             params = plan.params
-            same = all(repr(params.get(n, v)) == repr(v) for n, v in self.fixed.items())
-            if same and plan.case.added_by is not None:
+            if self.owns(params) and plan.case.added_by is not None:
                 steps = ({n: params.get(n, v) for n, v in a[0].items()} for a in self.space.axes)
                 self.tried[tuple(p[repr(s)] for p, s in zip(places, steps, strict=True))] = plan
 
@@ -65,7 +70,9 @@ class Search:
             fitting = (seconds - spent) / spent * done if done else math.inf
             most = min(count - done, fitting, MAX_CASES - len(session.owners))
             costs = {point: _cost(plan) for point, plan in self.tried.items()}
-            points = next_batch(strategy, self.space, costs, int(most), session.workspace.seed)
+            points = next_batch(
+                strategy, self.space, costs, int(most), session.workspace.seed + self.seed_offset
+            )
             self.own_seconds += monotonic() - start - spent
             if not points:
                 session.stage = None

@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -108,6 +108,13 @@ class Session:
             self.record(case)
         self._by_job[id(job)] += plans
         self._groups = None
+
+    def keep(self, kept: Collection[PlannedCase]) -> None:
+        """Drop all other cases, before any is visited."""
+        self.owners = {plan: job for plan, job in self.owners.items() if plan in kept}
+        self.result.cases = [plan.case for plan in self.owners]
+        for plans in self._by_job.values():
+            plans[:] = [plan for plan in plans if plan in kept]
 
     def add(self, job: Job, points: Iterable[Mapping[str, Value]]) -> list[PlannedCase]:
         """A job's case at each of some parameter values, added and prepared unless it is there.

@@ -39,7 +39,10 @@ def overview(result: Result) -> Iterator[tuple[str, Figure]]:
         band = 1 + ratios[0].threshold
         axes.axvspan(1 / band, band, color=GREY, alpha=0.15, linewidth=0)
         axes.axvline(1, color=GREY, linewidth=1)
-        axes.set_xlabel("B over A; right is slower, and the band is the threshold")
+        axes.set_xlabel("B against A; right is slower, and the band is the threshold")
+        axes.xaxis.set_major_formatter(
+            FuncFormatter(lambda at, _: f"{round(100 * (at - 1), 6) + 0:+g}%")
+        )
         yield _titled("Ratios with 95% intervals", len(rows)), figure
     if result.breakdown:
         rows = [
@@ -71,7 +74,7 @@ def overview(result: Result) -> Iterator[tuple[str, Figure]]:
     for search in result.searches[:_MOST_SWEEPS]:
         if tried := [case for index in search.cases if (case := result.cases[index]).measured]:
             yield f"{search.name}: the best found over time", tuning_charts.progress(tried)
-    timed = [c for c in result.cases if c.measured and c.is_timed and c not in wide]
+    timed = [c for c in result.in_pairs() if c.measured and c.is_timed and c not in wide]
     if len(timed) > 1:
         if result.rankings:
             timed.sort(key=lambda case: case.p50.value)

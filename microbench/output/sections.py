@@ -59,6 +59,7 @@ def summary(result: Result, indices: Iterable[int]) -> Section:
     """A row for each of some cases: as declared, but with a job's variants together and ranked."""
     ranks = {i: place for r in result.rankings for place, i in enumerate(r.cases, start=1)}
     firsts = {i: first for r in result.rankings for first in [min(r.cases)] for i in r.cases}
+    firsts |= {c.b: c.a for c in result.comparisons if c.a is not None and c.b is not None}
     order = sorted(indices, key=lambda index: (firsts.get(index, index), ranks.get(index, 0)))
     measured = [case for case in result.cases if case.measured]
     clocks = dict.fromkeys(case.ranked_on for case in measured)

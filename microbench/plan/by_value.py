@@ -17,11 +17,17 @@ _NUMPY_ERRORS = {"divide": "warn", "over": "warn", "under": "ignore", "invalid":
 """Its default. Sending that would make a worker import numpy for nothing."""
 
 
-def packed(thing: object) -> bytes:
-    """A pickled list that ends in a class or function. Loading it applies our settings."""
+def packed(thing: object, set_aside: Callable[[Any], Any] = lambda _: None) -> bytes:
+    """A pickled list that ends in a class or function. Loading it applies our settings.
+
+    `set_aside` sees every object, and gives the persistent id of any that the loader is to supply.
+    """
     import cloudpickle
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, obj: Any) -> Any:
+            return set_aside(obj)
+
         def reducer_override(self, obj: Any) -> Any:
             if isinstance(obj, type(lru_cache(len))) and _is_on_the_spot(obj):
                 decorator = _Called(partial(lru_cache, **obj.cache_parameters()))
@@ -31,8 +37,9 @@ def packed(thing: object) -> bytes:
     try:
         Pickler(file := io.BytesIO()).dump([*map(_Called, _settings()), thing])
     except Exception as error:
+        name = name_of(thing) if callable(thing) else "The run"
         raise InputError(
-            f"{name_of(thing)} can't be sent to a fresh interpreter: {error}. Create what it "
+            f"{name} can't be sent to a fresh interpreter: {error}. Create what it "
             "refers to in a fixture's setup, or define it in a module."
         ) from None
     return file.getvalue()

@@ -191,6 +191,17 @@ class Options(Settings):
         form="switch",
         tags=(_RUN, _YIELDS),
     )
+    cluster: str | None = option(
+        "Spread the cases over the like machines of the Dask scheduler at this address.",
+        "ADDRESS",
+        parse=str,
+        tags=(_RUN, _YIELDS),
+    )
+    each_machine: bool = option(
+        "With --cluster, run every case on each machine instead.",
+        form="switch",
+        tags=(_RUN, _YIELDS),
+    )
     cold: bool = option(
         "Evict the device's caches before every iteration.",
         form="switch",

@@ -38,6 +38,8 @@ class PlannedCase:
     """Iterations in a sample, once that has been settled."""
     secret_params: dict[str, Value] = field(default_factory=dict)
     """The true values of the parameters that the case's own `params` hide."""
+    together: Hashable = None
+    """Cases with the same value here may turn out to be ranked, so a cluster does not part them."""
     cohort: int = 0
     """Variants whose outputs could not be checked against each other are ranked apart."""
     screening: bool = False

@@ -15,7 +15,19 @@ from microbench.plugins.backend import Backend
 from microbench.plugins.hooks import Command, Implementations, implementations
 
 DISTRIBUTION = "microbench-cl"
-CORE_COMMANDS = ("ab", "compare", "devices", "doctor", "list", "report", "run", "show", "suite")
+CORE_COMMANDS = (
+    "ab",
+    "bisect",
+    "compare",
+    "devices",
+    "doctor",
+    "history",
+    "list",
+    "report",
+    "run",
+    "show",
+    "suite",
+)
 
 
 @dataclass(frozen=True)

@@ -121,5 +121,6 @@ def _test(name: str, item: pytest.Item) -> Test:
         for key, value in (callspec.params if callspec else {}).items()
         if type(value) in (bool, int, float, str) and len(str(value)) <= _LONGEST_PARAMETER
     }
+    group = next((each.kwargs.get("group") for each in item.iter_markers("benchmark")), None)
     chosen = [item for item in (callspec.indices if callspec else {}).items() if item[0] in shared]
-    return Test(name, params, f"{node.nodeid} {chosen}")
+    return Test(name, params, str(group or name.partition("[")[0]), f"{node.nodeid} {chosen}")

@@ -87,6 +87,7 @@ class PytestJob(Job):
             payload=name,
             shares=(self.side, test.company),
             may_batch=True,
+            together=test.family,
         )
 
 

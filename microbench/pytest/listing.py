@@ -12,6 +12,8 @@ class Test:
 
     name: str
     params: dict[str, Value]
+    family: str
+    """Its marker's group, or else its function, whose cases may give themselves one."""
     company: str
     """Equal for the tests that one setting-up of shared fixtures can serve."""
 

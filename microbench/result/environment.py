@@ -1,9 +1,10 @@
 """The facts that a rerun needs. Never the process environment or the host's name."""
 
+import hashlib
 import os
 import platform
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
@@ -36,7 +37,7 @@ def machine(packages: Iterable[str] = ()) -> dict[str, Any]:
     for package in ("microbench-cl", "numpy", "scipy", *packages):
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
-    return {
+    facts = {
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
         "system": f"{platform.system()} {platform.release()} {platform.machine()}",
         "cpu": model[1] if model else platform.machine(),
@@ -50,3 +51,11 @@ def machine(packages: Iterable[str] = ()) -> dict[str, Any]:
         "load": round(os.getloadavg()[0], 2),
         "versions": versions,
     }
+    return facts | {"machine": fingerprint(facts)}
+
+
+def fingerprint(facts: Mapping[str, Any]) -> str:
+    """Equal for machines of one kind, such as a CI service's runners, and through their updates."""
+    system = str(facts.get("system") or "?").split()
+    kind = facts.get("cpu"), facts.get("cpus"), system[0], system[-1]
+    return hashlib.sha256(ascii(kind).encode()).hexdigest()[:8]

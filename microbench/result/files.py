@@ -63,23 +63,27 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 def parse(text: str, path: str | os.PathLike[str]) -> Result:
     """The result that a file's text holds."""
-    data = text.encode()
+    _check_references(result := parse_as(Result, text, path), path)
+    return result
+
+
+def parse_as(kind: type[T], text: str, path: str | os.PathLike[str]) -> T:
+    """The part of a result that a Struct names."""
+    data, start = text.encode(), re.match(r'\{"format":(\d+),', text)
     try:
-        version = decode(data, _Header).format
+        version = int(start[1]) if start else decode(data, _Header).format
         if version > FORMAT:
             raise InputError(
                 f"{path} is in format {version}, from a newer microbench; this one reads up to "
                 f"format {FORMAT}. Upgrade microbench to open it."
             )
-        result = decode(data, Result)
+        return decode(data, kind)
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is not a microbench result: {error}.") from None
     except (msgspec.DecodeError, RecursionError) as error:
         ours = re.match(r'\s*(\{\s*"format"|$)', text)
         cause = "truncated or damaged" if ours else "not a microbench result"
         raise InputError(f"{path} is {cause}: {error}.") from None
-    _check_references(result, path)
-    return result
 
 
 def _check_references(result: Result, path: str | os.PathLike[str]) -> None:

@@ -39,6 +39,8 @@ class Process(Struct, eq=False):
     """The host time of the first iteration of its warm-up."""
     contention: list[float] = []
     """Seconds of sampling, of waiting for a CPU, and of other processes' use of its CPUs."""
+    machine: str = ""
+    """In a cluster, the one that it ran on."""
 
 
 class Counts(Struct):
@@ -61,6 +63,8 @@ class Case(Struct, kw_only=True, eq=False):
     """Cases of the same group are ranked."""
     extra_info: dict[str, Any] = {}
     """What a pytest benchmark put there."""
+    machine: str = ""
+    """Where each machine of a cluster has run every case, the one that this is of."""
     side: str = ""
     """A, B, ... in a comparison."""
     threshold: float | None = None
@@ -323,6 +327,12 @@ class Result(Struct, kw_only=True, eq=False):
     def passed(self) -> bool:
         """Whether a gate passes: all is ok, and every case of A was judged and is not slower."""
         return self.ok and not self.regressed and not any(c.unjudged for c in self.comparisons)
+
+    def in_pairs(self) -> list[Case]:
+        """The cases, with each A of a comparison followed by those that it is compared with."""
+        firsts = {each.b: each.a for each in self.comparisons if None not in (each.a, each.b)}
+        order = sorted(range(len(self.cases)), key=lambda index: firsts.get(index, index) or 0)
+        return [self.cases[index] for index in order]
 
     def case(self, **params: Value) -> Case:
         """The one case that has these parameter values."""

@@ -16,10 +16,11 @@ def markdown(result: Result) -> str:
     """The conclusions, the cases and the warnings."""
     warnings = Section("Warnings", remarks=sections.warnings(result))
     parts = [*winners(result), *conclusions(result), *tables(result), warnings]
-    return "\n\n".join(_draw(part) for part in parts if part.rows or part.remarks) + "\n"
+    return "\n\n".join(draw(part) for part in parts if part.rows or part.remarks) + "\n"
 
 
-def _draw(section: Section) -> str:
+def draw(section: Section) -> str:
+    """One section."""
     blocks = [f"### {_text(section.title)}"] * bool(section.title)
     if section.rows:
         cells = [list(map(_text, row)) for row in section.cells]

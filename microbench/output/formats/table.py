@@ -19,17 +19,17 @@ def table(result: Result) -> str:
     if len(result.cases) == 1 and result.cases[0].measured:
         return detail(result)
     if set(result.environment) == {"A", "B"}:  # Saved results, whose cases have been seen before.
-        return _page(result, [*map(_draw, conclusions(result)), "\n".join(result.notes)])
+        return _page(result, [*map(draw, conclusions(result)), "\n".join(result.notes)])
     if result.breakdown:
-        blocks = [*map(_draw, conclusions(result))]
+        blocks = [*map(draw, conclusions(result))]
         return _page(result, [*blocks, "\n".join(sections.circumstances(result))])
     parts = [*winners(result), *tables(result, _MOST_DROPPED), *conclusions(result)]
-    return _page(result, list(map(_draw, parts)))
+    return _page(result, list(map(draw, parts)))
 
 
 def detail(result: Result) -> str:
     """Every figure and the histogram of each case."""
-    together = map(_draw, [*winners(result), *conclusions(result)])
+    together = map(draw, [*winners(result), *conclusions(result)])
     return _page(result, [*_cases(result), "\n".join(sections.circumstances(result)), *together])
 
 
@@ -37,15 +37,16 @@ def _cases(result: Result) -> Iterator[str]:
     for case in result.cases:
         if case.measured:
             yield from (
-                _draw(sections.detail(case)),
-                _draw(sections.kernels(case)),
+                draw(sections.detail(case)),
+                draw(sections.kernels(case)),
                 histogram(case),
             )
         else:
             yield f"{case.name}: {case.status}: {(case.reason or '').partition(chr(10))[0]}"
 
 
-def _draw(section: Section) -> str:
+def draw(section: Section) -> str:
+    """One section."""
     body = [columns(section.cells, section.headers)] if section.rows else []
     return "\n".join(filter(None, [section.title, *body, *section.remarks]))
 

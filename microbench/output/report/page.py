@@ -3,7 +3,7 @@
 import base64
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from microbench.output.conclusions import conclusions, winners
 from microbench.output.plot import render
 from microbench.output.races import tables
 from microbench.result.files import check_writable, write_output
+from microbench.result.history import History
 from microbench.result.model import Case, Result
 
 if TYPE_CHECKING:
@@ -31,18 +32,15 @@ class _Detail:
     pictures: dict[str, str]
 
 
-def report(
-    results: Result | Sequence[Result] | Mapping[str, Result], path: str | os.PathLike[str]
+def write_report(
+    results: Mapping[str, Result], history: History | None, path: str | os.PathLike[str]
 ) -> None:
-    """Write a report on one result or several. A mapping gives their titles."""
+    """Write a page on some results by title, below any trends."""
     if Path(path).exists() and Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report would replace {path}, which is not an .html file.")
     check_writable(path)
-    if not isinstance(results, Mapping):
-        listed = [results] if isinstance(results, Result) else results
-        results = {f"Result {number}": each for number, each in enumerate(listed, start=1)}
     parts = [_part(title, result) for title, result in results.items()]
-    write_output(path, fill("page.html", parts=parts))
+    write_output(path, fill("page.html", parts=parts, trends=history and _trends(history)))
 
 
 def fill(template: str, **values: Any) -> bytes:
@@ -58,6 +56,14 @@ def fill(template: str, **values: Any) -> bytes:
 def chart_uri(figure: "Figure") -> str:
     """A chart as the source of an image."""
     return _uri(render(figure, "png"))
+
+
+def _trends(history: History) -> dict[str, Any]:
+    from microbench.output.trend_charts import trend_charts
+    from microbench.output.trends import sections as trend_sections
+
+    charts = [(title, chart_uri(figure)) for title, figure in trend_charts(history)]
+    return {"sections": trend_sections(history), "warnings": history.warnings, "charts": charts}
 
 
 def _part(title: str, result: Result) -> dict[str, Any]:
@@ -97,8 +103,8 @@ def _interesting_first(result: Result) -> list[Case]:
     changed = [c for c in result.comparisons if c.verdict in ("slower", "faster")]
     places = {index: -1 for each in changed for index in (each.a, each.b)}
     places |= {i: place for ranking in result.rankings for place, i in enumerate(ranking.cases)}
-    order = sorted(range(len(result.cases)), key=lambda index: places.get(index, 0))
-    cases = (result.cases[index] for index in order)
+    by_case = {result.cases[index]: place for index, place in places.items() if index is not None}
+    cases = sorted(result.in_pairs(), key=lambda case: by_case.get(case, 0))
     return [case for case in cases if case.measured and case.by_process()]
 
 

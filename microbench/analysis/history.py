@@ -57,10 +57,12 @@ def history_of(results: Iterable[tuple[str, SavedResult]], threshold: float) -> 
     for key, each in series.items():
         points = sorted((ranks[index], *figures) for index, figures in each.points.items())
         at, p50s, means = map(list, zip(*points, strict=True))
-        history.trends.append(main := _trend(key, each, "p50", at, p50s, history, threshold))
+        history.trends.append(
+            main := _trend(key, each, "p50", at, p50s, history, threshold, len(series))
+        )
         # Rare pauses move the mean alone.
         if key.metric not in MEMORY_METRICS and _has_step_up(np.divide(means, p50s)):
-            mean = _trend(key, each, "mean", at, means, history, threshold)
+            mean = _trend(key, each, "mean", at, means, history, threshold, len(series))
             history.trends += [mean] if mean.steps and mean.steps != main.steps else []
     return history
 
@@ -103,8 +105,9 @@ def _trend(
     values: list[float],
     history: History,
     threshold: float,
+    count: int,
 ) -> Trend:
-    found, runs = changes(np.array(values)), history.runs
+    found, runs = changes(np.array(values), count), history.runs
     steps = []
     for place, ratio in found.steps.items():
         # Nothing has undone it if no level since has come back within the threshold.

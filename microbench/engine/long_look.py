@@ -41,7 +41,7 @@ def look_seconds(cases: int) -> float:
 
 def take_long_looks(session: Session, plans: list[PlannedCase], visit_seconds: float) -> None:
     """Look at each case that has only had short visits, and restart those that need it."""
-    seconds = look_seconds(len(plans))
+    seconds = look_seconds(len(plans) + session.elsewhere)
     short = [p for p in plans if p.case.longest_look < seconds and not p.options.iterations]
     first = _findings(session, short, seconds, visit_seconds)
     second = _findings(session, list(first), seconds, visit_seconds)

@@ -96,7 +96,12 @@ class LiveComparison(Run):
     def measure(self, session: Session) -> None:
         plans = session.plans
         pairs = self.groups(plans)
-        budget = Budget.of(self.options.max_time, len(pairs), _ONE_PAIR_SECONDS)
+        budget = Budget.of(
+            self.options.max_time,
+            len(pairs) or 1,
+            _ONE_PAIR_SECONDS,
+            len(plans) / (len(plans) + session.elsewhere),
+        )
 
         may_go_on = self._gate and not (budget.strict or self.options.processes)
         self._alpha, extended = self._alpha / (2 if may_go_on else 1), 0

@@ -56,6 +56,8 @@ class Session:
     """Where set, it is told which modules each case's first visit imported, and from where."""
     reuse_imports: bool = True
     journal: Journal | None = None
+    elsewhere: int = 0
+    """How many of the run's cases other machines measure."""
     rounds: int = 0
     bad_input: str | None = None
     """The latest complaint that a fixture made about its input."""

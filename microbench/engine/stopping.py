@@ -37,9 +37,12 @@ class Budget:
     """A budget that the user gave is kept. The default one stretches to get an interval."""
 
     @classmethod
-    def of(cls, max_time: float | None, cases: int, one: float) -> "Budget":
-        """The user's budget, or the default for this many cases, given that for `one`."""
-        return cls(max_time or one * cases**0.5, strict=max_time is not None)
+    def of(cls, max_time: float | None, cases: int, one: float, part: float = 1) -> "Budget":
+        """The user's budget, or the default for this many cases, given that for `one`.
+
+        Where they are only a `part` of a run, they get that part of its default.
+        """
+        return cls(max_time or one * (cases * part) ** 0.5, strict=max_time is not None)
 
     def visit_seconds(self, cases: int, longest: float = 0.1) -> float:
         """How long to sample each case in a round: short, since more processes tell more."""
@@ -75,7 +78,7 @@ def until_precise(
 ) -> None:
     """Run rounds of all the cases together, so that none is measured in kinder conditions."""
     count = max(1, len(live(plans)))
-    budget = Budget.of(options.max_time, count, one)
+    budget = Budget.of(options.max_time, count, one, count / (count + session.elsewhere))
 
     def rule(rounds: int, most: int) -> str | None:
         def precisions() -> Iterable[tuple[float, float]]:
@@ -113,7 +116,7 @@ def repeat_rounds(
         )
         if long_look and done >= (least + 1) // 2:  # Midway, it also spreads the rounds out.
             long_look, began = False, monotonic()
-            cost = look_seconds(len(remaining)) * len(remaining)
+            cost = look_seconds(len(remaining) + session.elsewhere) * len(remaining)
             if options.processes or not budget.strict or spent + 2 * cost <= budget.seconds:
                 take_long_looks(session, remaining, seconds)
                 elapsed += (monotonic() - began) * budget.strict

@@ -41,7 +41,7 @@ def overview(result: Result) -> Iterator[tuple[str, Figure]]:
         axes.axvline(1, color=GREY, linewidth=1)
         axes.set_xlabel("B against A; right is slower, and the band is the threshold")
         axes.xaxis.set_major_formatter(
-            FuncFormatter(lambda at, _: f"{round(100 * (at - 1), 6) + 0:+g}%")
+            FuncFormatter(lambda at, _: f"{round(100 * (at - 1), 6) + 0:+g}%".replace("+0%", "0%"))
         )
         yield _titled("Ratios with 95% intervals", len(rows)), figure
     if result.breakdown:

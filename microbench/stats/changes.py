@@ -18,8 +18,8 @@ FEWEST_RUNS = 4
 """Two on each side of a step."""
 _PROPOSAL_PENALTY = 3
 """Times the variance and the log of the length. It is low, since every proposal is then tested."""
-_FALSE_ALARMS = 0.003
-"""For a whole series, were its noise normal. Real noise gives about ten times as many."""
+_FALSE_ALARMS, _FALSE_ALARMS_IN_ALL = 0.015, 0.05
+"""For one series and for a whole history, were the noise normal."""
 _LEAST_SCATTERS = 2.0
 """However many runs there are, the machine's own slow wandering can move a level by less."""
 _LEAST_SCATTER = 1e-4
@@ -50,15 +50,15 @@ class _Fit:
     freedom: int
 
 
-def changes(figures: Floats) -> Changes:
-    """The steps and the drift of some positive figures."""
+def changes(figures: Floats, series: int = 1) -> Changes:
+    """The steps and the drift of some positive figures, which are one of so many `series`."""
     logs = np.log(figures)
     if len(logs) < FEWEST_RUNS:
         return Changes({}, None, np.full(len(logs), np.median(figures)))
     logs = _without_blips(logs)
-    places = _proposals(logs)
-    level, sloped = (_pruned(logs, places, slope) for slope in (False, True))
-    drifts = _clearness(sloped, 1)[-1] > 1 and _cost(sloped) < _cost(level)
+    places, alpha = _proposals(logs), min(_FALSE_ALARMS, _FALSE_ALARMS_IN_ALL / series)
+    level, sloped = (_pruned(logs, places, slope, alpha) for slope in (False, True))
+    drifts = _clearness(sloped, alpha)[-1] > 1 and _cost(sloped) < _cost(level)
     fit = sloped if drifts else level
     reach = t_quantile(0.975, fit.freedom) * fit.errors
     ratios = [
@@ -122,27 +122,29 @@ def _fit(logs: Floats, places: list[int], slope: bool) -> _Fit:
     levels = levels + drift * offsets
     rest, freedom = logs - levels, max(1, count - len(starts) - slope)
     scatter = max(_LEAST_SCATTER, float(np.sqrt(rest @ rest / freedom)))
-    # Runs that resemble their neighbours count for less than independent ones.
-    alike = np.clip(rest[1:] @ rest[:-1] / (freedom * scatter**2), 0, 0.9)
+    # Runs that resemble their neighbours count for less, beyond what chance makes them do so.
+    alike = np.clip(rest[1:] @ rest[:-1] / (freedom * scatter**2) - count**-0.5, 0, 0.9)
     sizes = np.diff(means) - drift * np.diff(middles)
     variances = 1 / lengths[1:] + 1 / lengths[:-1] + slope * np.diff(middles) ** 2 / spread
     if slope:
         sizes, variances = np.append(sizes, drift), np.append(variances, 1 / spread)
-    errors = scatter * np.sqrt(variances * (1 + alike) / (1 - alike))
+    # Enough steps can fit any wandering, but neighbours go on differing as they did.
+    least = np.median(np.abs(np.diff(logs))) * (len(places) > 1)
+    errors = max(scatter, least) * np.sqrt(variances * (1 + alike) / (1 - alike))
     return _Fit(places, levels, sizes, errors, scatter, freedom)
 
 
-def _clearness(fit: _Fit, tries: int) -> Floats:
+def _clearness(fit: _Fit, alpha: float) -> Floats:
     """Above 1 for each change that is large enough, and that chance can't explain."""
-    certain = t_quantile(1 - _FALSE_ALARMS / (2 * tries), fit.freedom) * fit.errors
+    certain = t_quantile(1 - alpha / 2, fit.freedom) * fit.errors
     return np.asarray(np.abs(fit.sizes) / np.maximum(certain, _LEAST_SCATTERS * fit.scatter))
 
 
-def _pruned(logs: Floats, places: list[int], slope: bool) -> _Fit:
+def _pruned(logs: Floats, places: list[int], slope: bool, alpha: float) -> _Fit:
     """Drop the least clear step until all are clear, moving its neighbours to their best places."""
     places = list(places)
     while (fit := _fit(logs, places, slope)).places:
-        clearness = _clearness(fit, len(logs))[: len(places)]
+        clearness = _clearness(fit, alpha / len(logs))[: len(places)]
         if clearness[weakest := int(clearness.argmin())] > 1:
             break
         del places[weakest]

@@ -19,7 +19,11 @@ def main() -> None:
         (folder / "nap.py").write_text(NAP)
         for cluster, count in ((one, 1), (two, 2)):
             for number in range(count):
-                options = {"nthreads": 1, "env": {"MICROBENCH_MACHINE": f"machine-{number}"}}
+                options = {
+                    "nthreads": 1,
+                    "silence_logs": 40,
+                    "env": {"MICROBENCH_MACHINE": f"machine-{number}"},
+                }
                 cluster.worker_spec[number] = {"cls": Nanny, "options": options}
             cluster.scale(count)
             with Client(cluster) as client:

@@ -51,6 +51,7 @@ class Share:
                 [s for s in searches if s in units],
             )
         run.keep(session, kept)
+        session.elsewhere = len(plans) - len(kept)
         for job in session.jobs:
             job.searches = [search for search in job.searches if search in own]
         places = [place for place, plan in enumerate(plans) if plan in kept]

@@ -60,7 +60,7 @@ class Work(DeviceWork):
         for event in _events_in(returned):
             if (status := event.command_execution_status) < 0:  # clFinish does not report this.
                 raise CaseFailed(f"a command failed on the device: its event has status {status}")
-            self._waits_on_events |= status > 0  # Its queue is not one that is known.
+            self._waits_on_events |= status > 0 or event.command_queue not in self.queues
 
     def evict(self) -> None:
         caches.evict(self._fixture.queue)

@@ -36,7 +36,9 @@ def test_examples_and_links(page, quick_cpu):
         assert (page.parent / target).exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[`?]", "", each.lower().replace(" ", "-")) for each in headings
+            ]
 
 
 def test_every_option_of_the_runner_is_documented():

@@ -97,7 +97,8 @@ class GuardedBuffer(Memory):
         if wrong := super().difference(queue, check):
             return wrong
         self._passed = key, self._passed[1] if self._passed else allocate(self.data.bytes)
-        cl.enqueue_copy(queue, self._passed[1], self.inner)
+        # The next case has a queue of its own, and would overwrite what is still to be copied.
+        cl.enqueue_copy(queue, self._passed[1], self.inner).wait()
         return None
 
     def read(self, queue: cl.CommandQueue) -> NDArray[Any]:

@@ -113,6 +113,28 @@ def test_both_sides_run_the_working_trees_benchmarks(project, monkeypatch):
     assert "skipped" in [case.status for case in result.cases]
 
 
+def test_removing_a_benchmark_does_not_pass_a_gate(project):
+    project()
+    write("bench/b.py", f"{BENCH}def bench_other(): spend(COST)")
+    git("commit -qam two")
+    write("bench/b.py", BENCH)
+    for command in ("run bench/b.py", "run bench"):
+        result, _ = gate(command, 3)
+        assert [each.reason for each in result.comparisons] == [None, "missing from B"]
+    gate("run bench", 0, "--allow-missing")
+
+
+def test_a_new_benchmark_excuses_no_other_failure_of_the_base(project):
+    project()
+    write("bench/old.py", "from lib.cost import COST\ndef bench_it(): assert COST != 10_000")
+    git("add .")
+    git("commit -qm old")
+    write("src/lib/cost.py", "COST = 9_999")
+    write("bench/new.py", BENCH)
+    result, _ = gate("run bench", 1, "--on p50 --processes 8")
+    assert [case.side for case in result.cases if case.status == "failed"] == ["A"]
+
+
 def test_code_in_the_benchmarks_own_file_is_judged(project):
     project()
     alone = write("bench/b.py", "from made_up_clock import spend\ndef bench_it(): spend(1000)")

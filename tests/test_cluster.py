@@ -126,6 +126,8 @@ def test_files_travel_and_dasks_variables_do_not(cluster):
     write("project/package/inner.py", "FACTOR = 2")
     write("project/table.txt", "beside")
     write("project/passwords.txt", "")
+    write("project/private/notes.txt", "")
+    write("project/tables/one.txt", "")
     write("inputs/given.txt", "given")
     write(
         "project/b.py",
@@ -136,7 +138,9 @@ def test_files_travel_and_dasks_variables_do_not(cluster):
         def bench_it(data: Path, out: Path = microbench.param(output=True), api_token: str = ""):
             here = Path(__file__).parent
             assert "cluster" in str(here) and "cluster" in str(data.resolve())
-            assert not any(each.startswith("pass") for each in os.listdir(here))
+            assert not any(each.startswith(("pass", "priv")) for each in os.listdir(here))
+            kind = "private"
+            assert (here / "tables").exists()
             assert not {"PYTHONHASHSEED", "OMP_NUM_THREADS"} & {*os.environ}
             out.write_text(data.read_text() + (here / "table.txt").read_text() * helper.FACTOR)
         """,
@@ -150,6 +154,19 @@ def test_files_travel_and_dasks_variables_do_not(cluster):
     assert result.ok, result.cases[0].reason
     assert Path("inputs/out.txt").read_text() == "givenbesidebeside"
     assert "xyzzy" not in microbench.export(result, "json")
+    write("near.py", "")
+    setup = "import near; text = open('inputs/given.txt').read()"
+    assert microbench.timeit("text", setup=setup, options=QUICK | {"cluster": cluster.address}).ok
+
+
+def test_resuming_keeps_the_figures_of_a_machine_that_has_gone(cluster):
+    line = f"clock {QUICKLY} --cluster {cluster.address} --each-machine --json r.json"
+    cli(line)
+    result = microbench.load("r.json")
+    result.cases[0].machine, result.interrupted = "gone", True
+    microbench.save(result, "r.json")
+    assert "machines: gone" in cli(f"{line} --resume", 2).stderr
+    assert len(microbench.load("r.json").cases) == len(result.cases)
 
 
 def test_each_machine_comparisons_pytest_and_code_on_the_spot(cluster):
@@ -237,4 +254,5 @@ def test_a_cluster_that_can_not_serve_says_why(cluster, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         said = cli(f"clock {QUICKLY} --cluster 127.0.0.1:{closed.getsockname()[1]}", 1).stderr
     assert "Can't reach" in said
+    assert "needs certificates" in cli(f"clock --cluster tls{cluster.address[3:]}", 2).stderr
     assert "needs --cluster" in cli("clock --each-machine", 2).stderr

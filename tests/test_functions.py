@@ -144,6 +144,8 @@ def test_statements_can_await_be_reset_and_fail():
     assert "1 / 0" in result.cases[2].reason
     statement = "items.pop(); assert n == 0; n = 1"
     assert microbench.timeit(statement, setup=setup, reset="items.append(n := 0)", options=QUICK).ok
+    shared = "n = 0\ndef use():\n global n; assert n == 1; n = 0"
+    assert microbench.timeit("use()", setup=shared, reset="n = 1", options=QUICK).ok
     for bad, message in [("'a b'", "is not Python"), ("'from os import *'", "in the setup")]:
         assert message in cli(f"timeit {bad}", 2).stderr
     assert "No module named" in cli("timeit pass -s 'import nowhere'", 2).stderr

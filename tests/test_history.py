@@ -78,6 +78,33 @@ def test_pauses_show_in_the_mean():
     assert [(each.figure, len(each.steps)) for each in history.trends] == [("p50", 0), ("mean", 1)]
 
 
+def test_a_case_that_no_longer_gives_a_figure_fails_a_gate():
+    results = [made_up(made_up_case(), commit=f"c{number}") for number in range(5)]
+    results[2].cases[0].status = "timeout"
+    assert not microbench.history(results).regressed
+    history = microbench.history(results[:3])
+    assert (history.regressed, "no figure at c2: timeout" in history.warnings[0]) == (True, True)
+
+
+def test_interpreters_have_trends_of_their_own():
+    results = [
+        made_up(made_up_case(level), versions={"python": version})
+        for level, version in [(1000, "3.13.0")] * 4 + [(2000, "3.11.2"), (2000, "3.11.9")] * 2
+    ]
+    history = microbench.history(results)
+    assert ([len(each.runs) for each in history.trends], history.regressed) == ([4, 4], False)
+
+
+def test_commits_of_one_second_keep_their_order(project, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+    project()
+    git("commit -q --allow-empty -m second")
+    newer = microbench.measure("clock", QUICK)
+    git("checkout -q HEAD^")
+    history = microbench.history([newer, microbench.measure("clock", QUICK)])
+    assert history.runs[-1].commit == newer.environment["commit"]
+
+
 def test_the_first_releases_files_join_new_ones():
     old = ROOT / "tests" / "data" / "format-1"
     newer = microbench.load(old / "sweep.json")

@@ -142,7 +142,7 @@ def test_pedantic_makes_the_calls_that_were_asked_for():
     cases, _ = measured("--processes 2 --iterations 9 --batch 1")
     assert {name: (case.p50.value, len(case.samples())) for name, case in cases.items()} == {
         "test_counts": (4030, 18),
-        "test_iterations": (2030, 18),
+        "test_iterations": (2018, 4),
         "test_first_call_is_cold": (2030, 18),
         "test_consumes": (3030, 2),
         "test_changes": (7030, 2),

@@ -11,7 +11,7 @@ import numpy as np
 from microbench.analysis.verdicts import LEAST_BYTES
 from microbench.fixture.remarks import MEMORY_METRICS
 from microbench.result.environment import fingerprint
-from microbench.result.history import History, Run, SavedCase, SavedResult, Step, Trend
+from microbench.result.history import Entry, History, SavedCase, SavedResult, Step, Trend
 from microbench.result.model import label
 from microbench.stats.changes import changes
 
@@ -22,6 +22,7 @@ _MEAN_BEYOND = 1.1
 class _Key(NamedTuple):
     machine: str
     case: tuple[object, ...]
+    device: str | None
     metric: str
 
 
@@ -35,8 +36,14 @@ class _Series:
 
 def history_of(results: Iterable[tuple[str, SavedResult]], threshold: float) -> History:
     """It keeps only figures, so `results` may read its files one by one."""
-    runs, dates, machines, warnings = list[Run](), list[str](), dict[str, str](), list[str]()
+    runs, dates, machines, warnings = (
+        list[Entry](),
+        list[tuple[str, int]](),
+        dict[str, str](),
+        list[str](),
+    )
     series: dict[_Key, _Series] = defaultdict(_Series)
+    failures: list[tuple[str, tuple[object, ...], int, SavedCase]] = []
     for file, result in results:
         facts = result.environment
         if any(case.side for case in result.cases):
@@ -44,11 +51,15 @@ def history_of(results: Iterable[tuple[str, SavedResult]], threshold: float) -> 
             continue
         places = {name: _machine(own, machines) for name, own in _machines_of(facts).items()}
         for case in result.cases:
-            _add(series, case, places.get(case.machine, places[""]), len(runs))
+            machine = places.get(case.machine, places[""])
+            if case.status == "ok":
+                _add(series, case, machine, len(runs))
+            elif case.status != "skipped":
+                failures.append((machine, _identity(case), len(runs), case))
         runs.append(
-            Run(file, str(facts.get("date", "")), facts.get("commit"), bool(facts.get("dirty")))
+            Entry(file, str(facts.get("date", "")), facts.get("commit"), bool(facts.get("dirty")))
         )
-        dates.append(str(facts.get("commit_date", "")))
+        dates.append((str(facts.get("commit_date", "")), facts.get("commit_rank", 0)))
 
     # Old commits may have been measured late. Files that have no commit come first.
     order = sorted(range(len(runs)), key=lambda i: (dates[i], runs[i].date, _natural(runs[i].file)))
@@ -64,6 +75,19 @@ def history_of(results: Iterable[tuple[str, SavedResult]], threshold: float) -> 
         if key.metric not in MEMORY_METRICS and _has_step_up(np.divide(means, p50s)):
             mean = _trend(key, each, "mean", at, means, history, threshold, len(series))
             history.trends += [mean] if mean.steps and mean.steps != main.steps else []
+
+    # A slowdown that is bad enough times out, and so would leave a trend that looks well.
+    latest: dict[tuple[str, tuple[object, ...]], int] = {}
+    newest = dict.fromkeys(machines, 0)
+    for key, each in series.items():
+        rank = max(ranks[index] for index in each.points)
+        latest[key.machine, key.case] = max(rank, latest.get((key.machine, key.case), 0))
+        newest[key.machine] = max(rank, newest[key.machine])
+    for machine, identity, index, case in failures:
+        worked = latest.get((machine, identity))
+        if worked is not None and worked < ranks[index] >= newest[machine]:
+            history.broken.append(name := case.name or label(case.fixture, case.params))
+            warnings.append(f"{name} has no figure at {runs[index].title}: {case.status}.")
     return history
 
 
@@ -73,21 +97,26 @@ def _machines_of(facts: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _machine(facts: dict[str, Any], titles: dict[str, str]) -> str:
     name = str(facts.get("machine") or fingerprint(facts))
-    titles[name] = f"{facts.get('cpu', 'an unknown CPU')}, {facts.get('cpus', '?')} CPUs"
+    title = f"{facts.get('cpu', 'an unknown CPU')}, {facts.get('cpus', '?')} CPUs"
+    # A CI matrix would otherwise make one series that jumps between its interpreters.
+    if python := ".".join(str(facts.get("versions", {}).get("python", "")).split(".")[:2]):
+        name, title = f"{name}-py{python}", f"{title}, Python {python}"
+    titles[name] = title
     return name
 
 
+def _identity(case: SavedCase) -> tuple[object, ...]:
+    return case.machine, case.benchmark or case.fixture, *sorted(case.params.items())
+
+
 def _add(series: dict[_Key, _Series], case: SavedCase, machine: str, run: int) -> None:
-    if case.status != "ok":
-        return
     device = (case.device or "").rpartition(" (")[0] or case.device  # Whatever its driver.
     name = (case.name or label(case.fixture, case.params)) + f" on {device}" * bool(device)
-    identity = case.machine, case.benchmark or case.fixture, device, *sorted(case.params.items())
     for metric in case.metrics.keys() & {case.ranked_on, *MEMORY_METRICS}:
-        figures, least = case.metrics[metric], LEAST_BYTES * (metric in MEMORY_METRICS)
-        p50, mean = (max(least, each.value) for each in (figures.p50, figures.mean or figures.p50))
-        if min(p50, mean) > 0:
-            own = series[_Key(machine, identity, metric)]
+        figures = case.metrics[metric]
+        p50, mean = figures.p50.value, (figures.mean or figures.p50).value
+        if min(p50, mean) > 0 or metric in MEMORY_METRICS:
+            own = series[_Key(machine, _identity(case), device, metric)]
             own.name, own.points[run] = name, (p50, mean)
             own.unit = case.units.get(metric, "ns" if metric in ("host", "device") else "")
 
@@ -107,7 +136,8 @@ def _trend(
     threshold: float,
     count: int,
 ) -> Trend:
-    found, runs = changes(np.array(values), count), history.runs
+    least = LEAST_BYTES * (key.metric in MEMORY_METRICS)
+    found, runs = changes(np.maximum(values, least), count), history.runs
     steps = []
     for place, ratio in found.steps.items():
         # Nothing has undone it if no level since has come back within the threshold.

@@ -22,7 +22,8 @@ DEFAULT_NOISE = 0.1
 _TOO_LITTLE = "a side has no interval"
 _ALWAYS_DIFFERENT = (
     *("date", "seconds", "seed", "command", "load"),
-    *("options", "builds", "drivers", "hidden", "commit_date", "machine", "machines"),
+    *("options", "builds", "drivers", "hidden", "commit_date", "commit_rank"),
+    *("machine", "machines"),
 )
 
 

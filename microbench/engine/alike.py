@@ -45,6 +45,11 @@ def agree(group: list[PlannedCase], seconds: float) -> Iterator[PlannedCase]:
                 plan.case.warn("host-in-common", metric=own)
                 yield plan
     seen = [plan for plan in seen if not (plan.screening or plan.case.stopped == "dropped")]
+    if {plan.counted_calls for plan in seen} >= {True, False}:  # Cold calls against warm ones.
+        for plan in seen:
+            plan.counted_calls, plan.case.processes = True, []
+            yield plan
+        return
     batches = {plan.case.batch for plan in seen}
     if len(batches) < 2 or any(plan.options.batch or _keeps_its_batch(plan) for plan in seen):
         return

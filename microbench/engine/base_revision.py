@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from microbench.analysis.verdicts import Criteria
+from microbench.analysis.verdicts import Criteria, begin
 from microbench.engine import git
-from microbench.engine.own_tree import OwnTrees
+from microbench.engine.missing_builds import MissingBuildCheck
 from microbench.engine.paired import LiveComparison
 from microbench.engine.revisions import Revisions
 from microbench.engine.session import Session
 from microbench.plan.options import Options
 from microbench.plan.planned import PlannedCase
-from microbench.result.model import Result
+from microbench.result.model import Case, Result
 
 _MOST_NAMED = 5
 
@@ -37,10 +37,13 @@ class AgainstBase(LiveComparison):
     def check(self, session: Session) -> None:
         with self._revisions.hinting():
             super().check(session)
-        own_trees, between_sides = OwnTrees(self._old.tree, self._new.tree), session.check_modules
+        builds, between_sides = (
+            MissingBuildCheck(self._old.tree, self._new.tree),
+            session.check_modules,
+        )
 
         def check_modules(plan: PlannedCase, modules: dict[str, str]) -> None:
-            own_trees.check(plan.case.side, modules)
+            builds.check(plan.case.side, modules)
             if between_sides:
                 between_sides(plan, modules)
 
@@ -55,10 +58,14 @@ class AgainstBase(LiveComparison):
                 f"Both sides ran the working tree's {names}, so no edit there is judged."
             )
         # A new benchmark may well call what the revision lacks.
-        for case in result.cases if self._old.has_new_benchmarks else ():
-            if case.side == "A" and case.status == "failed":
+        for plan in plans:
+            case = plan.case
+            is_new = self._old.new_benchmarks & {case.benchmark, plan.file or plan.target.file}
+            if is_new and case.side == "A" and case.status == "failed":
                 case.status, case.reason = "skipped", f"the base can't run it: {case.reason}"
         super().conclude(result, plans)
+        if not self._head:
+            self._list_removed(result)
         base = (
             self._commit[:10]
             if self._commit == self._base
@@ -67,6 +74,17 @@ class AgainstBase(LiveComparison):
         result.notes.append(
             f"A is {base}, and B is {(self._head or '')[:10] or 'the working tree'}."
         )
+
+    def _list_removed(self, result: Result) -> None:
+        """Neither side ran these, as both have the working tree's files. A gate must still know."""
+        ran = {case.benchmark for case in result.cases}
+        for name in (name for name in self._old.removed if name not in ran):
+            case = Case(fixture=name, params={}, name=f"A: {name}", benchmark=name, side="A")
+            case.status, case.reason = "skipped", "the working tree no longer has it"
+            result.cases.append(case)
+            comparison = begin(case.name, result.cases, len(result.cases) - 1, None, self._criteria)
+            comparison.reason, comparison.unjudged = "missing from B", True
+            result.comparisons.append(comparison)
 
 
 def _named(files: list[Path]) -> str:

@@ -30,6 +30,8 @@ def find_culprit(
     slower = [each for each in whole.comparisons if each.verdict == "slower" and each.b is not None]
     if not slower:
         whole.notes.append(f"No case is shown to be slower across {commits}.")
+        if lacking := sum(not each.ratios for each in whole.comparisons):
+            whole.notes.append(f"{lacking} could not be compared at both ends.")
         return whole
     worst = max(slower, key=lambda each: max(ratio.value for ratio in each.ratios.values()))
     figure, across = max(worst.ratios.items(), key=lambda item: item[1].value)
@@ -68,6 +70,8 @@ def find_culprit(
     else:
         verdict = f"The commit that made it slower is {titles[0]}"
     result.notes += [case, verdict]
+    if confirmed and (own := _ratio(result, worst, figure)):
+        result.notes.append(f"That step alone is {own - 1:.1%}.")
     return result
 
 

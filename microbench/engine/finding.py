@@ -39,16 +39,23 @@ class Broken(Job):
 
     def definitions(self, workspace: Workspace) -> Definitions:
         files = [str(self.file.resolve())] if self.file else []
-        return Definitions(files, broken=files)
+        return Definitions(files, broken=files, names=[self.benchmark])
 
     def plan(self, workspace: Workspace) -> list[PlannedCase]:
-        return [failed_row(self.benchmark, workspace.secrets.text(self.reason), self.options)]
+        return [
+            failed_row(
+                self.benchmark,
+                workspace.secrets.text(self.reason),
+                self.options,
+                str(self.file or ""),
+            )
+        ]
 
 
-def failed_row(name: str, reason: str, options: Options) -> PlannedCase:
+def failed_row(name: str, reason: str, options: Options, file: str) -> PlannedCase:
     """A case that has failed before any visit."""
     case = Case(fixture=name, params={}, benchmark=name, status="failed", reason=reason)
-    return PlannedCase(case, Target(name), Host(Interpreter.of(options)), options)
+    return PlannedCase(case, Target(name), Host(Interpreter.of(options)), options, file=file)
 
 
 def outline(job: "FixtureJob", workspace: Workspace) -> tuple[dict[str, Parameter], str]:
@@ -140,7 +147,9 @@ def _likely_files(folder: Path) -> list[Path]:
     """The files that define fixtures, told without running any: others may be scripts."""
     classes: list[tuple[Path, str, set[str]]] = []
     likely, known = set(), set[str]()
-    for file in _python_files(folder):
+    for file in files_below(folder):
+        if file.suffix.lower() != ".py":
+            continue
         source = file.read_bytes()
         try:
             nodes = list(ast.walk(tree := ast.parse(source)))
@@ -163,7 +172,8 @@ def _likely_files(folder: Path) -> list[Path]:
     return sorted(likely | {file for file, _, bases in classes if bases & known})
 
 
-def _python_files(folder: Path) -> Iterator[Path]:
+def files_below(folder: Path) -> Iterator[Path]:
+    """A user's own files: none that is hidden, cached or installed."""
     for parent, folders, files in os.walk(folder):
         folders[:] = [
             name
@@ -172,4 +182,4 @@ def _python_files(folder: Path) -> Iterator[Path]:
             and not Path(parent, name, "pyvenv.cfg").exists()
         ]
         paths = (Path(parent, name) for name in files if not name.startswith("."))
-        yield from (path for path in paths if path.suffix.lower() == ".py" and path.is_file())
+        yield from (path for path in paths if path.is_file())

@@ -53,7 +53,7 @@ class FixtureJob(Job):
         """The fixture's description, once its parameters' names are known to be usable."""
         located = locate(self.fixture, workspace.registry, self.folder, self.options)
         self._registered, self._target = located
-        self._token = workspace.hold(self.fixture) if self._target.held else None
+        self._token = workspace.share_with_forks(self.fixture) if self._target.held else None
         named = isinstance(self.fixture, str | os.PathLike)
         name = str(self.fixture) if named else self._target.name
         description = workspace.describe(name, self._target, self.options)
@@ -79,8 +79,9 @@ class FixtureJob(Job):
         description = self._described(workspace)
         file = self._target.file or description.file
         own = file and not (is_installed(file) or self._registered)
+        entered = [str(Path(file).resolve())] if file and own else []
         return Definitions(
-            [str(Path(file).resolve())] if file and own else [], description.imported
+            entered, description.imported, names=[self.benchmark or description.name]
         )
 
     def plan(self, workspace: Workspace) -> list[PlannedCase]:

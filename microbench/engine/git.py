@@ -65,7 +65,14 @@ def state_of(sources: Iterable[str]) -> dict[str, Any]:
             new = inside and files_of(root, "--others", "--exclude-standard", "--", *inside)
             changed = git(root, "status", "--porcelain", "--untracked-files=no")
             date = datetime.fromtimestamp(int(made), UTC).isoformat()
-            return {"commit": commit, "commit_date": date, "dirty": bool(new or changed)}
+            # A rebase gives many commits one date. This orders them.
+            rank = int(git(root, "rev-list", "--count", f"--max-age={made}", commit))
+            return {
+                "commit": commit,
+                "commit_date": date,
+                "commit_rank": rank,
+                "dirty": bool(new or changed),
+            }
     return {}
 
 

@@ -26,6 +26,8 @@ class Definitions:
     imported: Collection[str] = ()
     broken: Collection[str] = ()
     """Those of the `entered` that failed to load."""
+    names: Collection[str] = ()
+    """Of its benchmarks."""
 
 
 class Job:

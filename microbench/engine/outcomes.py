@@ -23,7 +23,7 @@ def keep(
         return answer
     if not case.processes:
         _keep_first(case, answer, secrets.text(outcome.output), secrets)
-        plan.memo = answer.memo
+        plan.memo, plan.counted_calls = answer.memo, answer.counted_calls
     elif case.ranked_on not in answer.samples:
         return Failure("failed", f"it gave {case.ranked_on} in its first process, and none later")
     if plan.target.held and not plan.may_fork:

@@ -10,9 +10,9 @@ from microbench.analysis.figures import BETWEEN_PROCESSES
 from microbench.analysis.rounds import common_metric, side_by_side
 from microbench.analysis.verdicts import Criteria
 from microbench.engine.job import Job
-from microbench.engine.own_code import OwnCode
 from microbench.engine.run import Run
 from microbench.engine.session import Session
+from microbench.engine.shared_modules import SharedModuleCheck
 from microbench.engine.stopping import CHECKS, Budget, repeat_rounds
 from microbench.errors import InputError, LoadError
 from microbench.fixture.parameters import Value
@@ -24,7 +24,7 @@ from microbench.stats.estimate import Estimate
 from microbench.stats.paired import fewest_pairs, paired_ratio
 
 _ONE_PAIR_SECONDS = 6.0
-"""Twice a single case's budget. Most comparisons settle long before it is spent."""
+"""What a comparison of one pair may take. Most settle long before it is spent."""
 _VISIT_SECONDS = 0.025
 """Short, so that the two sides of a pair meet the machine in the same state."""
 
@@ -74,7 +74,7 @@ class LiveComparison(Run):
                 f"needs at least {needed} processes."
             )
         session.partners = {b: a for a, b in pairs}
-        session.check_modules = OwnCode.of(session)
+        session.check_modules = SharedModuleCheck.of(session)
         # An interpreter's layout of memory can favour its code by a few percent. If each side had
         # its own for many rounds, that would be taken for a difference between the sides.
         session.reuse_imports = all(

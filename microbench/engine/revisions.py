@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from microbench.engine import git, same_benchmarks
 from microbench.engine.job import Definitions, Job
-from microbench.engine.own_tree import BUILD_HINT
+from microbench.engine.missing_builds import BUILD_HINT
 from microbench.engine.sides import jobs_of_side
 from microbench.engine.trees import Tree
 from microbench.engine.workspace import Workspace
@@ -27,7 +26,10 @@ class Revision:
     tree: Tree
     borrowed: list[Path] = field(default_factory=list)
     """The working tree's files that it runs."""
-    has_new_benchmarks: bool = False
+    new_benchmarks: set[str] = field(default_factory=set)
+    """The files, by their whole paths, and the names of those that it did not have like this."""
+    removed: list[str] = field(default_factory=list)
+    """The names of its benchmarks that the working tree's files no longer have."""
     refused: list[Path] = field(default_factory=list)
     """The working tree's benchmarks that it could not load, and so runs its own of."""
     thresholds: dict[str, float | None] = field(default_factory=dict)
@@ -73,48 +75,61 @@ class Revisions:
 
     def _working_tree(self) -> Revision:
         """A build gets a copy of it, so that it leaves no trace there."""
-        tree = Tree(self.project, self._folder / "new" if self._build else self.project)
+        tree = self._tree(self._folder / "new" if self._build else self.project)
         if self._build:
             git.copy_working_tree(self.project, tree.root)
         tree = self._built(tree, "the working tree")
+        if self._build:
+            same_benchmarks.link_inputs(self._words, tree)
         self._definitions = self._jobs("B", tree)[1]
         self._suites = list(self._workspace.data)
         return Revision(tree)
 
     def _checked_out(self, commit: str) -> Revision:
-        old = Tree(self.project, self._folder / commit[:12])
+        old = self._tree(self._folder / commit[:12])
         self._workspace.progress("Checking out", 0)
         git.check_out(self.project, commit, old.root)
         old.here.mkdir(parents=True, exist_ok=True)
         old, new = self._built(old, "the base"), self.revision(None).tree
         changed = same_benchmarks.changed(self._definitions, self._suites, old, new)
         added = {str(new.root / n): n for n in same_benchmarks.add_new(self._definitions, old, new)}
-        revision = Revision(
-            old, has_new_benchmarks=bool(changed or added.keys() & self._definitions.entered)
-        )
-        self._use_benchmarks(changed, revision, new)
+        linked = same_benchmarks.link_inputs(self._words, old)
+        revision = Revision(old)
+        if changed:
+            self._use_benchmarks(changed, revision, new)
         revision.borrowed = [name for name in changed if name not in revision.refused]
+        revision.new_benchmarks |= {
+            str(old.root / n) for n in (*revision.borrowed, *added.values())
+        }
+        revision.borrowed += linked
         revision.borrowed += [
             name for file, name in added.items() if file in self._definitions.imported
         ]
         return revision
 
+    def _tree(self, root: Path) -> Tree:
+        python = self._options.python
+        return Tree(self.project, root, python=str(python) if python else None)
+
     def _built(self, tree: Tree, name: str) -> Tree:
         if self._build:
             self._workspace.progress(f"Building {name}", 0)
-            tree = tree.build(self._build, name, self._options.python or sys.executable)
+            tree = tree.build(self._build, name)
         return tree
 
     def _use_benchmarks(self, changed: list[Path], revision: Revision, new: Tree) -> None:
         old = revision.tree
-        if any(name.suffix == ".toml" for name in changed):  # A change can't loosen its own gate.
-            with suppress(InputError):
-                revision.thresholds = {j.benchmark: j.threshold for j in self._jobs("A", old)[0]}
+        wanted, had = set(self._definitions.names), set[str]()
+        with suppress(InputError):  # A change can neither loosen its own gate nor drop it.
+            jobs, own = self._jobs("A", old)
+            revision.thresholds, had = {j.benchmark: j.threshold for j in jobs}, set(own.names)
+            revision.new_benchmarks = wanted - had
+        revision.removed = sorted(had - wanted)
         for name in changed:
             git.copy_file(new.root / name, old.root / name)
         self._workspace.forget_imports(under=old.root)
         try:
-            broken = self._jobs("A", old)[1].broken if changed else ()
+            broken = self._jobs("A", old)[1].broken
             revision.refused = [name for name in changed if str(old.root / name) in broken]
         except InputError:
             revision.refused = changed
@@ -124,8 +139,6 @@ class Revisions:
 
     def _jobs(self, side: str, tree: Tree) -> tuple[list[Job], Definitions]:
         workspace, copied = self._workspace, tree.root != tree.project
-        if copied:
-            same_benchmarks.link_inputs(self._words, tree)
         command = shlex.join(_moved(word, tree) for word in self._words)
         options, folder = tree.options(self._options), tree.here if copied else None
         jobs, each = list[Job](), list[Definitions]()
@@ -137,11 +150,12 @@ class Revisions:
             entered={file for own in each for file in own.entered},
             imported={file for own in each for file in own.imported},
             broken={file for own in each for file in own.broken},
+            names={name for own in each for name in own.names},
         )
 
 
 def _moved(word: str, tree: Tree) -> str:
-    """A word whose whole paths lead into a copy, where that has them. It has no environment."""
+    """A word with its whole paths into the project changed to the copy's, where those exist."""
 
     def move(found: re.Match[str]) -> str:
         path = f"{tree.root}{found[1] or ''}"

@@ -111,7 +111,7 @@ def _visit(
     if worker.was_stopped and not again:  # One of its samples may hold the whole pause.
         pool.retire(worker)
         return _visit(pool, task, None, again=True)
-    if worker.usable and not (isinstance(answer, Measurement) and answer.spent):
+    if worker.usable and not (isinstance(answer, Measurement) and answer.must_exit):
         return outcome, worker
     pool.retire(worker)
     if worker.usable:

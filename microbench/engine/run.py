@@ -34,7 +34,7 @@ from microbench.result.model import Result
 if TYPE_CHECKING:
     from microbench.engine.cluster.share import Share
 
-SEED_BITS = 31
+_SEED_BITS = 31
 """A drawn seed suits every generator, and JavaScript reads it back exactly."""
 _ONE_FINALIST_SECONDS = 1.0
 """Less than a single case gets, since finalists are only ranked against each other."""
@@ -133,12 +133,17 @@ def execute(run: Run, call: Invocation, share: "Share | None" = None) -> Result:
         return _execute(run, workspace, call, share)
 
 
+def seed_for(options: Options, resumed: Result | None) -> int:
+    """The one given, or else that of the run that goes on, or else a fresh one."""
+    drawn = random.SystemRandom().getrandbits(_SEED_BITS)
+    seeds = (options.seed, resumed and resumed.environment.get("seed"), drawn)
+    return next(seed for seed in seeds if isinstance(seed, int))
+
+
 def _execute(run: Run, workspace: Workspace, call: Invocation, share: "Share | None") -> Result:
     options, start = run.options, monotonic()
     resumed = run_to_resume(options)
-    drawn = random.SystemRandom().getrandbits(SEED_BITS)
-    seeds = (options.seed, resumed and resumed.environment.get("seed"), drawn)
-    workspace.seed = next(seed for seed in seeds if isinstance(seed, int))
+    workspace.seed = seed_for(options, resumed)
 
     session = _plan(run, workspace)
     result, spoiled = session.result, None

@@ -44,16 +44,29 @@ def add_new(definitions: Definitions, old: Tree, new: Tree) -> list[Path]:
     return missing
 
 
-def link_inputs(words: Iterable[str], tree: Tree) -> None:
-    """Let a copy reach the files that a command names and that git does not have, such as data."""
+def link_inputs(words: Iterable[str], tree: Tree) -> list[Path]:
+    """Let a copy reach the files that a command names and that git does not have, such as data.
+
+    Returns those that it linked. A compiled program is left out: it belongs to one revision.
+    """
+    linked = []
     texts = {text for word in words for text in re.split(r"[=,:]", word) if text}
     for name in _within(Tree(tree.project, tree.project), filter(os.path.exists, texts)):
         source, link = tree.project / name, tree.root / name
         if source.is_file() and source.suffix in (".py", ".toml") and not link.exists():
             git.copy_file(source, link)  # A link would lead its imports back to the original.
-        elif not (os.path.lexists(link) or any(source.glob("**/*.py"))):
+        elif not (os.path.lexists(link) or any(source.glob("**/*.py")) or _is_program(source)):
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(source)
+            linked.append(name)
+    return linked
+
+
+def _is_program(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
 
 
 def _is_benchmark(name: Path) -> bool:

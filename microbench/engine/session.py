@@ -286,6 +286,7 @@ class Session:
             cold=options.cold,
             read_clocks=not (plan.screening or case.processes or case.clocks),
             memo=plan.memo,
+            counted_calls=plan.counted_calls,
             copy_pages=plan.copy_pages,
             may_fork=plan.may_fork,
             list_modules=bool(self.check_modules) and not case.processes,

@@ -3,13 +3,15 @@
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
-from microbench.engine.own_code import PROJECT_MARKS, SOURCE_FOLDERS
-from microbench.errors import MicrobenchError
+from microbench.engine.shared_modules import PROJECT_MARKS, SOURCE_FOLDERS
+from microbench.errors import InputError, MicrobenchError
 from microbench.plan.options import Options
 from microbench.worker.checkout import BUILT, CHECKOUT, PROJECT
 from microbench.worker.sources import is_installed
@@ -25,6 +27,8 @@ class Tree:
     root: Path
     built: Path | None = None
     """Where its build installs to."""
+    python: str | None = None
+    """The interpreter that runs it, if not this one."""
 
     @property
     def here(self) -> Path:
@@ -40,10 +44,10 @@ class Tree:
             variables |= {PROJECT: str(self.project), CHECKOUT: str(self.root)}
         return shared.updated({"env": variables | ({BUILT: str(self.built)} if self.built else {})})
 
-    def build(self, command: str, name: str, python: str) -> "Tree":
+    def build(self, command: str, name: str) -> "Tree":
         """Run a shell command in it, with an environment of its own for whatever that installs."""
         home = self.root.with_name(f"{self.root.name}-environment")
-        built = _new_environment(python, home)
+        built = _new_environment(self.python or sys.executable, home)
         path = f"{home / 'bin'}:{os.environ.get('PATH', os.defpath)}"
         done = subprocess.run(
             command,
@@ -66,19 +70,35 @@ class Tree:
         built = self.built is not None and Path(file).is_relative_to(self.built)
         return built or (Path(file).is_relative_to(self.root) and not is_installed(file))
 
+    def search_path(self) -> list[str]:
+        """Where its interpreter looks for installed packages."""
+        return _packages_of(self.python) if self.python else sys.path
+
+    def installed(self) -> dict[Distribution, Path]:
+        """What pip has installed from the project, editable or not, and from which folder of it."""
+        return _installed_from(self.project, self.search_path())
+
     def _import_roots(self) -> list[Path]:
         """Those of the top folder, of projects around the working folder, and of installed ones."""
         around = [self.here, *self.here.parents[: len(self.here.parts) - len(self.root.parts)]]
         projects = [each for each in around if any((each / m).exists() for m in PROJECT_MARKS)]
-        projects += [self.root / each for each in installed_from(self.project).values()]
+        projects += [self.root / each for each in self.installed().values()]
         folders = dict.fromkeys(each / name for each in projects for name in SOURCE_FOLDERS)
         # A package's own folder on the path would hide Python's modules behind its namesakes.
         return [each for each in folders if each.is_dir() and not (each / "__init__.py").exists()]
 
 
-def installed_from(project: Path) -> dict[Distribution, Path]:
-    """What pip has installed from a project, editable or not, and from which of its folders."""
-    records = {each: each.read_text("direct_url.json") for each in distributions()}
+@cache
+def _packages_of(python: str) -> list[str]:
+    code = "import sys; print(*(each for each in sys.path if each), sep='\\n')"
+    try:
+        return subprocess.check_output([python, "-c", code], text=True).splitlines()
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise InputError(f"Can't run {python}: {error}") from None
+
+
+def _installed_from(project: Path, path: list[str]) -> dict[Distribution, Path]:
+    records = {each: each.read_text("direct_url.json") for each in distributions(path=path)}
     urls = {
         each: urlparse(json.loads(text).get("url", "")) for each, text in records.items() if text
     }

@@ -63,7 +63,7 @@ class Workspace:
         """The hashes of those imported files that were there before the run, not made by it."""
         return {file: digest for file, (digest, made) in files.items() if made < self.started}
 
-    def hold(self, thing: object) -> str:
+    def share_with_forks(self, thing: object) -> str:
         """Let forks find an object during this run. Returns text that stands for it in a result."""
         held[id(thing)] = thing
         self.on_exit.callback(held.pop, id(thing), None)

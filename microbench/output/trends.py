@@ -43,8 +43,8 @@ def sections(history: History) -> list[Section]:
                 "results": f"{len(trend.runs):,}",
             }
             | {
-                "at first": quantity(trend.levels[0], trend.unit),
-                "now": quantity(trend.levels[-1], trend.unit),
+                "at first": quantity(trend.values[0], trend.unit),
+                "now": quantity(trend.values[-1], trend.unit),
             }
             | {"trend": _bars(trend.values), "slow drift": drift or ""}
         )
@@ -84,7 +84,7 @@ def _interval(ratio: Estimate) -> str:
 
 
 def _bars(values: list[float]) -> str:
-    parts = np.array_split(np.log(values), min(len(values), _MOST_BARS))
+    parts = np.array_split(np.log([value or 1 for value in values]), min(len(values), _MOST_BARS))
     heights = np.array([np.median(part) for part in parts])
     shares = (heights - heights.min()) / max(np.ptp(heights), _LEAST_SPAN)
     return "".join(_BARS[round(share * (len(_BARS) - 1))] for share in shares)

@@ -46,6 +46,9 @@ class PlannedCase:
     """Only a rough time is wanted for now."""
     warm_from_setup: bool = False
     """Its setup runs the work once, which is all the warm-up that a rough time needs."""
+    file: str = ""
+    """The one that defines it, where its target does not say."""
+    counted_calls: bool | None = None
     memo: Any = None
     """What its first visit left for the others."""
     inert: tuple[str, ...] = ()

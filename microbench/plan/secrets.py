@@ -20,6 +20,7 @@ _NUMBERS_OR_SWITCH = re.compile(rf"{_NUMBER}([,-]\d{{1,3}})*|true|false|yes|no|o
 _HARMLESS = (
     *("OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_", "NUMEXPR_", "NUMBA_", "NPY_", "XLA_", "JAX_"),
     *("PYTHON", "PYTORCH_", "MALLOC_", "GLIBC_TUNABLES", "LD_PRELOAD", "LD_LIBRARY_PATH", "LC_"),
+    "MICROBENCH_",
 )
 """The starts of the names of the usual variables for tuning."""
 _HARMLESS_WHOLE = ("PATH", "LANG", "TZ", "TMPDIR")

@@ -4,7 +4,6 @@ import gc
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import pytest
@@ -39,9 +38,9 @@ class BenchmarkFixture:
         self.extra_info: dict[str, Any] = {}
         self.stats: Metadata | None = None
         self.measurement: Measurement | None = None
-        self._first_times: Sequence[float]
-        choice, self._first_times = request.memo or (None, ())
-        self._request, self._used = replace(request, memo=choice), False
+        self.resources: object = None
+        """The `shared_resources` of its process before the test began, if that is a fork."""
+        self._request, self._used = request, False
         self._own_timer = options.get("timer", config.getoption("benchmark_timer"))
         self._disable_gc = options.get("disable_gc", config.getoption("benchmark_disable_gc"))
 
@@ -86,7 +85,7 @@ class BenchmarkFixture:
             target, args, kwargs or {}, setup, teardown, rounds, warmup_rounds, iterations
         )
         with self._timing():
-            counted, reported, value = make_calls(calls, self._request)
+            counted, reported, value = make_calls(calls, self._request, self.resources)
         self._keep(counted, reported)
         result: T = value
         return result
@@ -109,8 +108,8 @@ class BenchmarkFixture:
 
     def _keep(self, seen_by_test: Measurement, reported: Measurement) -> None:
         # A pass for memory or a profile takes no times, so the test sees those of its first visit.
-        samples = seen_by_test.samples.get("host") or self._first_times
-        reported.memo = reported.memo, samples[:_REMEMBERED]
+        samples = seen_by_test.samples.get("host") or self._request.memo
+        reported.memo = samples[:_REMEMBERED]
         self.stats, self.measurement = Metadata(self, samples, seen_by_test.batch), reported
         if self._own_timer:
             reported.remarks.notes.append("It asks for another timer; these are wall times.")

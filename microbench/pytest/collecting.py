@@ -123,4 +123,10 @@ def _test(name: str, item: pytest.Item) -> Test:
     }
     group = next((each.kwargs.get("group") for each in item.iter_markers("benchmark")), None)
     chosen = [item for item in (callspec.indices if callspec else {}).items() if item[0] in shared]
-    return Test(name, params, str(group or name.partition("[")[0]), f"{node.nodeid} {chosen}")
+    return Test(
+        name,
+        str(item.path.resolve()),
+        params,
+        str(group or name.partition("[")[0]),
+        f"{node.nodeid} {chosen}",
+    )

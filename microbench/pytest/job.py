@@ -45,9 +45,18 @@ class PytestJob(Job):
 
     def definitions(self, workspace: Workspace) -> Definitions:
         listing = self._collect(workspace)
-        return Definitions(listing.files, listing.imported, listing.broken_files)
+        return Definitions(
+            listing.files,
+            listing.imported,
+            listing.broken_files,
+            [each.name for each in listing.tests],
+        )
 
     def plan(self, workspace: Workspace) -> list[PlannedCase]:
+        if any(word.startswith("--benchmark-compare-fail") for word in self.arguments):
+            raise InputError(
+                "--benchmark-compare-fail would gate nothing. Use `microbench ab --base`."
+            )
         listing = self._collect(workspace)
         workspace.sources |= workspace.predating(listing.imported)
         workspace.settings.append({"pytest": workspace.secrets.words(self.arguments)})
@@ -55,8 +64,11 @@ class PytestJob(Job):
             workspace.settings.append({"python": listing.python})
         self._ignored = listing.ignored_options
         workspace.secrets.add_surroundings(os.environ)
-        errors = ((name, workspace.secrets.text(text)) for name, text in listing.errors.items())
-        return [*map(self._case, listing.tests), *(failed_row(*e, self.options) for e in errors)]
+        errors = zip(listing.errors.items(), listing.broken_files, strict=False)
+        rows = (
+            failed_row(n, workspace.secrets.text(why), self.options, f) for (n, why), f in errors
+        )
+        return [*map(self._case, listing.tests), *rows]
 
     def prepare(self, session: Session, plans: list[PlannedCase]) -> None:
         text = (
@@ -85,9 +97,10 @@ class PytestJob(Job):
             Host(Interpreter.of(self.options)),
             self.options,
             payload=name,
-            shares=(self.side, test.company),
+            shares=(self.side, test.shared_fixtures),
             may_batch=True,
             together=test.family,
+            file=test.file,
         )
 
 

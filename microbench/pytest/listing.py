@@ -11,10 +11,11 @@ class Test:
     """One benchmark."""
 
     name: str
+    file: str
     params: dict[str, Value]
     family: str
     """Its marker's group, or else its function, whose cases may give themselves one."""
-    company: str
+    shared_fixtures: str
     """Equal for the tests that one setting-up of shared fixtures can serve."""
 
 

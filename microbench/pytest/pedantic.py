@@ -22,7 +22,6 @@ _SLOW_NANOSECONDS = 5e6
 """Starting cold adds little to a call this long, and more calls would cost much."""
 _COLD_FACTOR, _COLD_NANOSECONDS, _FAULT_NANOSECONDS = 4, 100e3, 5e3
 """What cold caches and each page fault can add to a first call."""
-_EXACT, _REPEATED = "exact", "repeated"
 
 
 @dataclass
@@ -73,20 +72,50 @@ class _Rounds(CodeFixture):
             self._calls.teardown(*current[0], **current[1])
 
 
-def make_calls(calls: Calls, request: Visit) -> tuple[Measurement, Measurement, Any]:
+def make_calls(
+    calls: Calls, request: Visit, resources: object
+) -> tuple[Measurement, Measurement, Any]:
     """The measurement of the calls that were asked for, the one to report, and their result.
 
-    The test's process makes only those calls. A few short ones show mostly how cold a new process
-    is, so a fork then goes on, provided that further calls prove to do the same work.
+    A few short calls show mostly how cold a new process is. So a fork then goes on, provided that
+    further calls prove to do the same work, and the test has opened nothing beyond `resources`.
     """
-    once = calls.rounds * calls.iterations + calls.warmup_rounds == 1 and not calls.setup
     data, before = partial(fingerprint, calls.target, calls.args, calls.kwargs), None
-    if request.memo != _REPEATED:  # These calls may be all there is, so a fork must not slow them.
+    repeats = request.counted_calls is False
+    if not repeats:  # These calls may be all there is, so being in a fork must not slow them.
         pages.copy_all()
-        before = data() if once else None
-        measure(_Rounds(Calls(int)), Visit(request.target, "", {}, None, 0, False, 0, 1, 0, 1))
-    exact = replace(
-        request,
+        before = None if calls.setup else data()
+        measure(_Rounds(Calls(int)), _exactly(Calls(int), request, timed=True))  # Warms the timer.
+    fixture = _Rounds(calls) if calls.iterations == 1 else _quickest(calls)
+    faults = _faults()
+    counted = measure(fixture, _exactly(calls, request, repeats or request.purpose == "energy"))
+    counted.slowed_by_fork, counted.counted_calls, faults = False, True, _faults() - faults
+    value = getattr(fixture, "result", None)
+    if calls.iterations > 1 or isinstance(value, Iterator | AsyncIterator | Awaitable):
+        (last := _Rounds(replace(calls, iterations=1))).reset()  # Timing used that result up.
+        value = last.run()
+        last.teardown()
+    if request.counted_calls:
+        return counted, counted, value
+    if repeats:
+        if isinstance(more := _repeated(calls, request, resources), Failure):
+            pytest.fail(more.reason, pytrace=False)
+        return counted, more, value
+
+    cold = statistics.median(counted.samples["host"])
+    if cold < _SLOW_NANOSECONDS and (calls.setup or (before and before == data())):
+        more = _repeated(calls, request, resources)
+        warm = statistics.median(more.samples["host"]) if isinstance(more, Measurement) else inf
+        explained = _COLD_FACTOR * warm + _COLD_NANOSECONDS + faults * _FAULT_NANOSECONDS
+        if warm / _COLD_FACTOR <= cold <= explained:
+            return counted, cast(Measurement, more), value
+    return counted, counted, value
+
+
+def _exactly(calls: Calls, request: Visit, timed: bool) -> Visit:
+    """The request that makes just these calls. Unless they are `timed`, it keeps its purpose."""
+    return replace(
+        replace(request, purpose="time", observers={}) if timed else request,
         iterations=calls.rounds,
         warmup=calls.warmup_rounds * calls.iterations,
         batch=calls.iterations,
@@ -95,29 +124,6 @@ def make_calls(calls: Calls, request: Visit) -> tuple[Measurement, Measurement, 
         copy_pages=False,
         host_only=True,  # A pass for device time would take more calls.
     )
-    if request.memo == _REPEATED or request.purpose == "energy":  # That too needs more calls.
-        exact = replace(exact, purpose="time", observers={})
-    fixture = _Rounds(calls) if calls.iterations == 1 else _quickest(calls)
-    faults = _faults()
-    counted = replace(measure(fixture, exact), slowed_by_fork=False)
-    faults, value = _faults() - faults, getattr(fixture, "result", None)
-    if calls.iterations > 1 or isinstance(value, Iterator | AsyncIterator | Awaitable):
-        args, kwargs = calls.arguments()  # Timing has used that up, or has kept no result.
-        value = calls.target(*args, **kwargs)
-    if request.memo == _EXACT:
-        return counted, counted, value
-    if request.memo:
-        if isinstance(more := _repeated(calls, request), Failure):
-            pytest.fail(more.reason, pytrace=False)
-        return counted, more, value
-
-    cold = statistics.median(counted.samples["host"])
-    if cold < _SLOW_NANOSECONDS and (not once or (before and before == data())):
-        more = _repeated(calls, request)
-        warm = statistics.median(more.samples["host"]) if isinstance(more, Measurement) else -inf
-        if cold <= _COLD_FACTOR * warm + _COLD_NANOSECONDS + faults * _FAULT_NANOSECONDS:
-            return counted, replace(cast(Measurement, more), memo=_REPEATED), value
-    return counted, replace(counted, memo=_EXACT), value
 
 
 def _quickest(calls: Calls) -> CodeFixture:
@@ -127,16 +133,16 @@ def _quickest(calls: Calls) -> CodeFixture:
     return fixture
 
 
-def _repeated(calls: Calls, request: Visit) -> Measurement | Failure:
-    if not template.single_threaded():
-        return Failure("failed", "the test now has threads, and had none in its first process")
+def _repeated(calls: Calls, request: Visit, resources: object) -> Measurement | Failure:
+    if not (template.single_threaded() and resources and template.shared_resources() == resources):
+        return Failure("failed", "the test now has threads or open files, and had none at first")
     if not (fork := Fork()).is_child:
         answer: Measurement | Failure = fork.wait()
         return answer
     try:
         fixture = _quickest(calls)
         batch = request.batch or (1 if isinstance(fixture, _Rounds) else None)
-        answer = measure(fixture, replace(request, batch=batch))
+        answer = replace(measure(fixture, replace(request, batch=batch)), counted_calls=False)
     except BaseException as error:
         answer = explain(error, "a further round")
     fork.answer(answer)

@@ -52,7 +52,7 @@ class Runner:
         channel.enter_phase("the test")
         self._request, self._fork, self._answer = request, None, None
         self._benchmark, self._reports = BenchmarkFixture(item, request), list[pytest.TestReport]()
-        self._spent = False
+        self._must_exit = False
         try:
             # All that lies around the next item stays set up.
             item.ihook.pytest_runtest_protocol(item=item, nextitem=shared_scope(item)[0])
@@ -64,7 +64,7 @@ class Runner:
             answer = explain(error, "the test")
         if self._fork and self._fork.is_child:
             self._fork.answer(answer)
-        if request.last or self._spent or (isinstance(answer, Failure) and not answer.harmless):
+        if request.last or self._must_exit or (isinstance(answer, Failure) and not answer.harmless):
             channel.enter_phase("teardown")
             item.session._setupstate.teardown_exact(None)
         return answer
@@ -78,12 +78,12 @@ class Runner:
                 )
         if not (measurement := self._benchmark.measurement):
             return Failure("skipped", "the test measured nothing with benchmark", harmless)
-        remarks, measurement.spent = measurement.remarks, self._spent
+        remarks, measurement.must_exit = measurement.remarks, self._must_exit
         remarks.group = _group_of(self._benchmark, item.config.getoption("benchmark_group_by"))
         remarks.extra_info = json.loads(
             json.dumps(self._benchmark.extra_info, default=_plain, skipkeys=True)
         )
-        if not (self._fork or self._spent):
+        if not (self._fork or self._must_exit):
             remarks.warn("tests-share-a-process")
         return measurement
 
@@ -145,12 +145,13 @@ class Runner:
             self._forkable = self._request.may_fork and template.ready_to_fork(self._resources)
             self._start_cost = time.monotonic() - self._born[1]
         if not self._forkable:
-            self._spent = self._start_cost < _WORTH_SHARING or not self._request.may_fork
+            self._must_exit = self._start_cost < _WORTH_SHARING or not self._request.may_fork
             return
         self._fork = Fork()
         if not self._fork.is_child:
             self._answer = self._fork.wait()
             pytest.skip("its fork has run it")
+        self._benchmark.resources = template.shared_resources()
 
     @pytest.fixture
     def benchmark(self) -> BenchmarkFixture:

@@ -39,7 +39,7 @@ class SavedResult(Struct):
     environment: dict[str, Any] = {}
 
 
-class Run(Struct):
+class Entry(Struct):
     """One result."""
 
     file: str
@@ -58,8 +58,8 @@ class Step(Struct):
 
     ratio: Estimate
     """After over before."""
-    before: Run
-    after: Run
+    before: Entry
+    after: Entry
     """The last run of the old level, and the first of the new."""
     stands: bool = False
     """It is a slowdown beyond the threshold, and nothing has undone it since."""
@@ -86,16 +86,19 @@ class Trend(Struct, kw_only=True):
 class History(Struct):
     """The trends of some results."""
 
-    runs: list[Run]
+    runs: list[Entry]
     machines: dict[str, str]
     """Each fingerprint in words."""
     trends: list[Trend]
     warnings: list[str]
+    broken: list[str] = []
+    """The cases that have a trend, and that gave no figure in their machine's latest result."""
 
     def __repr__(self) -> str:
         return f"<History: {len(self.trends)} trends in {len(self.runs)} results>"
 
     @property
     def regressed(self) -> bool:
-        """Whether any slowdown still stands."""
-        return any(step.stands for trend in self.trends for step in trend.steps)
+        """Whether any slowdown still stands, or a case has stopped giving figures."""
+        steps = (step for trend in self.trends for step in trend.steps)
+        return bool(self.broken) or any(step.stands for step in steps)

@@ -34,7 +34,8 @@ def in_namespace(
         declarations = declaring({"statement": (choices, param(sweep=statements, variant=True))})
 
         def setup(self) -> None:
-            self._names = dict(namespace) if setup or reset else namespace
+            # A reset must reach the globals of the functions that the statement calls.
+            self._names = dict(namespace) if setup and not reset else namespace
             exec(compiled(setup, "<setup>"), self._names)
             self._reset = compiled(reset, "<reset>")
             exec(self._reset, self._names)

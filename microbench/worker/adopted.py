@@ -39,7 +39,7 @@ class AdoptingPasses(HostPass):
         self._check_cold()
         return self.adopted is not before
 
-    def let_go(self) -> None:
+    def stop_waiting(self) -> None:
         """Time it as plain code after all."""
         self.adopted, self._adopters, self._caller.wait = None, (), None
         self._check_cold()

@@ -152,6 +152,8 @@ class Visit:
     purpose: Literal["time", "memory", "profile", "energy"] = "time"
     memo: Any = None
     """What the case's first visit left for the others."""
+    counted_calls: bool | None = None
+    """For a test that counts its own calls: whether to report just those, once that is known."""
     last: bool = True
     """No other visit will follow in this process."""
     copy_pages: bool = False
@@ -195,10 +197,11 @@ class Measurement:
     off_device: bool = False
     """The process uses a device, but `run` does not."""
     clocks: Clocks | None = None
-    spent: bool = False
+    must_exit: bool = False
     """Its process, though shared, must serve no other visit."""
     pid: int = 0
     memo: Any = None
+    counted_calls: bool | None = None
     profile: bytes = b""
     """In the form of a pstats file."""
     modules: dict[str, str] = field(default_factory=dict)

@@ -37,7 +37,7 @@ def take_samples(fixture: Fixture, passes: HostPass, request: Visit) -> Measurem
         try:
             _add_adopted_time(result, passes, request)
         except NoDeviceWork:
-            passes.let_go()
+            passes.stop_waiting()
             result = replace(_on_host(fixture, passes, request, request.seconds), off_device=True)
     if isinstance(passes, AdoptingPasses) and (adopted := passes.adopted):
         result.adoption = Adoption(adopted.backend, adopted.work.device, adopted.work.opens_early)
@@ -127,7 +127,8 @@ def _add_adopted_time(result: Measurement, passes: AdoptingPasses, request: Visi
     try:
         if passes.adopted:
             timed = passes.on_device(len(result.samples["host"]), result.batch, request.settle / 2)
-            result.samples = result.samples | timed | result.samples  # Its own metrics stand.
+            for metric, samples in timed.items():
+                result.samples.setdefault(metric, samples)
     except NoDeviceTime as cause:
         _do_without(result, cause)
 

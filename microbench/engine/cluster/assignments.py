@@ -56,6 +56,7 @@ class Dispatcher:
         self._queue = Queue(f"microbench-{uuid.uuid4().hex}", self.client)
         self._running: dict[str, Assignment] = {}
         """By the key of each task that has not said that it has ended."""
+        self._written: dict[str, bytes] = {}
 
     def complete(self, assignments: Sequence[Assignment], on_news: Callable[[], None]) -> None:
         """Measure some shares. Whatever happens, none is still running afterwards."""
@@ -91,10 +92,10 @@ class Dispatcher:
                     f"The machine {each.machines[0].name} is lost, and no other can go on."
                 )
             del each.machines[0]
-        each.worker, name = workers[0], each.machines[0].name
+        each.worker, key = workers[0], each.machines[0].key
         order = self.client.scatter(pickle.dumps(each.order), workers=[each.worker], hash=False)
         each.future = self.client.submit(
-            task.measure, order, name, self._queue.name, workers=[each.worker], pure=False
+            task.measure, order, key, self._queue.name, workers=[each.worker], pure=False
         )
         self._running[each.future.key] = each
 
@@ -117,7 +118,11 @@ class Dispatcher:
         if answer.error:
             raise type(answer.error)(f"On {each.machines[0].name}: {answer.error}")
         for text in answer.outputs.keys() & each.order.bundle.texts:
-            write_output(text, answer.outputs[text])
+            path, data = Path(text), answer.outputs[text]
+            if self._written.setdefault(text, data) != data:
+                path = path.with_name(f"{path.stem}.{each.machines[0].name}{path.suffix}")
+                self.warnings.append(f"Several machines wrote {text}, so one's is {path}.")
+            write_output(path, data)
         each.result = _stamped(decode(answer.result or b"", Result), each.machines[0].name)
 
     def _move(self, each: Assignment, alive: dict[str, int]) -> None:

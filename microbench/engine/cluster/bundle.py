@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import re
 import sys
 import tarfile
 from contextlib import suppress
@@ -20,6 +21,8 @@ from microbench.plan.by_value import packed
 from microbench.worker.sources import is_installed
 
 _LONGEST_PATH = 1000
+_LIKE_CODE = re.compile(r"""\bimport |\(.*["']""")
+"""Such as the statements of `timeit`, or a kernel's source."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Bundle:
     import_roots: list[str]
     texts: frozenset[str]
     """What may be paths in the run. Only a file that one of these names is ever sent back."""
+    interpreters: frozenset[str]
 
     def unpack(self, mirror: Path) -> tuple[Run, Invocation]:
         """Put the files below a folder, move there, and return the run as seen from there."""
@@ -40,11 +44,8 @@ class Bundle:
             there = f"{mirror}{path}"
             named = there.rpartition(":")[0] or there  # As in "bench.py:Sort".
             known = os.path.lexists(named) or Path(path).is_relative_to(self.folder)
-            return (
-                there
-                if known and path != "/" and not is_installed(path) and "/bin/" not in path
-                else path
-            )
+            stays = path == "/" or path in self.interpreters or is_installed(path)
+            return there if known and not stays else path
 
         class Unpickler(pickle.Unpickler):
             def persistent_load(self, saved: tuple[bool, bytes]) -> Any:
@@ -61,11 +62,13 @@ class Bundle:
 
 def bundle(run: Run, call: Invocation, workspace: Workspace) -> Bundle:
     """It finds paths among all the text that the run holds, whatever kind its jobs are."""
-    texts, modules = set[str](), set[str]()
+    texts, modules, code = set[str](), set[str](), set[str]()
 
     def notice(thing: Any) -> tuple[bool, bytes] | None:
         if isinstance(thing, type | FunctionType) and not thing.__module__.startswith("microbench"):
             modules.add(getattr(sys.modules.get(thing.__module__), "__file__", None) or "")
+        if isinstance(thing, str) and _LIKE_CODE.search(thing):
+            code.add(thing)
         if (
             isinstance(thing, str | PurePath)
             and len(text := str(thing)) < _LONGEST_PATH
@@ -88,8 +91,11 @@ def bundle(run: Run, call: Invocation, workspace: Workspace) -> Bundle:
     for file in modules - {""}:
         if not (is_installed(file) or "microbench_fixtures" in Path(file).parts):
             needed.add_module(Path(file))
-    for text in texts - {job.options.python for job in run.jobs}:
+    pythons = frozenset(str(job.options.python) for job in run.jobs if job.options.python)
+    for text in texts - pythons:
         needed.add_named(text)
+    for text in code:
+        needed.follow(text, Path.cwd(), is_python=True)
 
     with tarfile.open(fileobj=(data := io.BytesIO()), mode="w", dereference=True) as archive:
         outputs = {Path(text).absolute().parent for text in texts if "/" in text.strip("/")}
@@ -100,5 +106,5 @@ def bundle(run: Run, call: Invocation, workspace: Workspace) -> Bundle:
         root for root in needed.import_roots if any(root in each.parents for each in needed.files)
     ]
     return Bundle(
-        pickled, data.getvalue(), str(Path.cwd()), list(map(str, roots)), frozenset(texts)
+        pickled, data.getvalue(), str(Path.cwd()), list(map(str, roots)), frozenset(texts), pythons
     )

@@ -1,6 +1,5 @@
 """A run on a cluster, from the side of the user who asked for it."""
 
-import random
 from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
@@ -15,7 +14,7 @@ from microbench.engine.cluster.measuring import Order
 from microbench.engine.cluster.share import Share
 from microbench.engine.facts import Invocation
 from microbench.engine.resuming import run_to_resume
-from microbench.engine.run import SEED_BITS, Interrupted, Run
+from microbench.engine.run import Interrupted, Run, seed_for
 from microbench.engine.saving import Unfinished, finish_saving, start_journal
 from microbench.engine.workspace import Workspace
 from microbench.errors import InputError, MicrobenchError
@@ -78,10 +77,12 @@ class _Campaign:
             or self._each != any(c.machine for c in earlier.cases)
         ):
             raise InputError("Can't resume: the earlier run used machines in another way.")
-        seeds = run.options.seed, earlier and earlier.environment.get("seed")
-        seed = next(
-            (each for each in seeds if isinstance(each, int)), random.getrandbits(SEED_BITS)
-        )
+        had = {case.machine for case in earlier.cases if self._each} if earlier else set()
+        if absent := had - {each.name for each in machines}:
+            raise InputError(
+                f"Can't resume without the earlier run's machines: {', '.join(sorted(absent))}."
+            )
+        seed = seed_for(run.options, earlier)
         self._order = Order(
             bundle(run, call, workspace), Share(0, 1), seed, workspace.command, None
         )

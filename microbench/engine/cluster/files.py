@@ -4,10 +4,11 @@ import ast
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from microbench.engine.finding import files_below
 from microbench.errors import InputError
 from microbench.worker.sources import is_installed
 
@@ -15,6 +16,7 @@ MOST_BYTES = 2**30
 _CODE = (".py", ".cl", ".h", ".inc", ".cu", ".json")
 _SETTINGS = ("pyproject.toml", "pytest.ini", "tox.ini", "setup.cfg")
 _QUOTED = re.compile(r"""["'<]([^"'<>\n]{1,200})["'>]""")
+_ABOUT_PATHS = re.compile(r"path|dir|folder|glob|walk|__file__|/", re.IGNORECASE)
 _LONGEST_READ = 2**20
 
 
@@ -42,13 +44,14 @@ class Needed:
         if top != file and top.parent not in self.import_roots:
             self.import_roots.append(top.parent)
         if top == file or top / "__init__.py" not in self.files:
-            self._add_all([file, *_below(top)])
+            self._add_all([file, *(files_below(top) if top != file else ())])
         above = (each for each in file.parents if each.is_relative_to(Path.cwd()))
         self._add_all(folder / name for folder in above for name in _SETTINGS)
 
     def _add_file_or_folder(self, path: Path, home: Path) -> None:
         """A folder must lie below `home`, lest a word such as "/" or "." should send everything."""
-        self._add_all([path, *(_below(path) if home in path.parents else ())])
+        is_folder = home in path.parents and os.path.isdir(path)  # noqa: PTH112
+        self._add_all(files_below(path) if is_folder else [path])
 
     def _add_all(self, paths: Iterable[Path]) -> None:
         new = [p for p in paths if p not in self.files and is_file(p) and not is_installed(str(p))]
@@ -60,17 +63,23 @@ class Needed:
                     f"With {file}, the run's files are above a cluster's limit of 1 GiB."
                 )
             if file.suffix.lower() in _CODE and size < _LONGEST_READ:
-                self._follow(file)
+                self.follow(file.read_text(errors="replace"), file.parent, file.suffix == ".py")
 
-    def _follow(self, file: Path) -> None:
-        text = file.read_text(errors="replace")
-        for name in set(_QUOTED.findall(text)):
+    def follow(self, code: str, home: Path, is_python: bool) -> None:
+        """What some code in the folder `home` imports, or names in quotes.
+
+        A word that merely happens to be a folder's name, such as a key "private", sends nothing.
+        """
+        lines = code.splitlines()
+        quoted = {(n, bool(_ABOUT_PATHS.search(x))) for x in lines for n in _QUOTED.findall(x)}
+        for name, is_path in quoted:
             parts = Path(name).parts
             if not (Path(name).is_absolute() or any(p[0] == "." and p != ".." for p in parts)):
-                for folder in (file.parent, *self._folders):
-                    self._add_file_or_folder(_whole(folder / name), folder)
-        for name in _imports(file) if file.suffix == ".py" else ():
-            for folder in (file.parent, *self.import_roots):
+                for folder in (home, *self._folders):
+                    if is_file(path := _whole(folder / name)) or is_path:
+                        self._add_file_or_folder(path, folder)
+        for name in _imports(code) if is_python else ():
+            for folder in (home, *self.import_roots):
                 for module in (folder / f"{name}.py", folder / name / "__init__.py"):
                     if module not in self.files and module.is_file():
                         self.add_module(module)
@@ -85,21 +94,10 @@ def _whole(path: str | Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (links stay links)
 
 
-def _below(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder) if os.path.isdir(folder) else ():  # noqa: PTH112
-        hidden = (".", "__pycache__")
-        folders[:] = [
-            n
-            for n in folders
-            if not (n.startswith(hidden) or Path(parent, n, "pyvenv.cfg").exists())
-        ]
-        yield from (Path(parent, name) for name in files if not name.startswith("."))
-
-
-def _imports(file: Path) -> set[str]:
+def _imports(code: str) -> set[str]:
     names = set()
     with suppress(SyntaxError, ValueError):
-        for node in ast.walk(ast.parse(file.read_bytes())):
+        for node in ast.walk(ast.parse(code.removeprefix("\ufeff"))):
             if isinstance(node, ast.Import):
                 names |= {each.name for each in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:

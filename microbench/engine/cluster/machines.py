@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, cast
 
+import dask.config
 from distributed import Client
 
 from microbench.engine.cluster import task
-from microbench.errors import MicrobenchError
+from microbench.errors import InputError, MicrobenchError
 
 _CONNECT_SECONDS = 5
 
@@ -19,6 +20,8 @@ _CONNECT_SECONDS = 5
 class Machine:
     """One computer, however many of Dask's workers it has."""
 
+    key: str
+    """What tells it from the others, until it restarts."""
     name: str
     facts: dict[str, Any]
     workers: list[str] = field(default_factory=list)
@@ -32,6 +35,11 @@ class Machine:
 @contextmanager
 def connected(address: str) -> Iterator[Client]:
     """A client. Dask's own configuration gives it any certificates."""
+    if address.startswith("tls://") and not dask.config.get("distributed.comm.tls.ca-file", None):
+        raise InputError(
+            "A tls:// address needs certificates. Set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, and "
+            "…__CLIENT__CERT and …__CLIENT__KEY."
+        )
     try:
         with warnings.catch_warnings(action="ignore"):  # Of versions, which are checked below.
             client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -63,9 +71,12 @@ def machines_of(client: Client) -> list[Machine]:
         has = answer["release"] if isinstance(answer, dict) else f"none that works ({answer!r})"
         if has != ours:
             raise MicrobenchError(f"The worker {worker} needs microbench {ours}, and has {has}.")
-        found.setdefault(answer["name"], Machine(answer["name"], answer["facts"])).workers.append(
-            worker
-        )
+        key, name = answer["key"], answer["name"]
+        if key not in found:
+            twins = sum(each.name.startswith(name) for each in found.values())
+            is_clone = any(each.name == name for each in found.values())
+            found[key] = Machine(key, name + f"-{twins + 1}" * is_clone, answer["facts"])
+        found[key].workers.append(worker)
     return sorted(found.values(), key=lambda each: each.name)
 
 

@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import os
 import pickle
+import platform
 import subprocess
 import sys
 import tempfile
@@ -39,20 +40,24 @@ def release() -> str:
 
 
 def identify(dask_worker: Any) -> dict[str, Any]:
-    """The name of this worker's machine, its release of microbench, and its facts.
+    """The key and the name of this worker's machine, its release of microbench, and its facts.
 
     Workers that share a running kernel share a machine, even from separate containers. Different
     loopback addresses, or the variable, can only be meant to stand for different machines.
     """
     host = dask_worker.ip if dask_worker.ip.startswith("127.") else ""
     kernel = system_file("/proc/sys/kernel/random/boot_id") or dask_worker.ip
-    name = (
-        os.environ.get(NAME_VARIABLE) or hashlib.sha256(f"{kernel}{host}".encode()).hexdigest()[:6]
-    )
-    return {"name": name, "release": release(), "facts": machine()}
+    lasting = f"{system_file('/etc/machine-id')}{platform.node()}{host}"  # Across a reboot.
+    given = os.environ.get(NAME_VARIABLE)
+    return {
+        "key": given or f"{kernel}{host}",
+        "name": given or hashlib.sha256(lasting.encode()).hexdigest()[:6],
+        "release": release(),
+        "facts": machine(),
+    }
 
 
-def measure(order: bytes, name: str, queue_name: str) -> bytes | None:
+def measure(order: bytes, machine_key: str, queue_name: str) -> bytes | None:
     """Returns a pickled answer. Meanwhile it sends the journal's lines, and at the end None."""
     worker, queue = get_worker(), Queue(queue_name)
     key = worker.get_current_task()
@@ -63,7 +68,7 @@ def measure(order: bytes, name: str, queue_name: str) -> bytes | None:
 
     try:
         with (
-            _alone_on(name, cancelled),
+            _alone_on(machine_key, cancelled),
             tempfile.TemporaryDirectory(prefix="microbench-", ignore_cleanup_errors=True) as made,
         ):
             (folder := Path(made).resolve()).joinpath(measuring.ORDER).write_bytes(order)
@@ -78,9 +83,9 @@ def measure(order: bytes, name: str, queue_name: str) -> bytes | None:
 
 
 @contextmanager
-def _alone_on(name: str, cancelled: Callable[[], bool]) -> Iterator[None]:
+def _alone_on(machine_key: str, cancelled: Callable[[], bool]) -> Iterator[None]:
     """Wait until no other share, of any user's run, is on this machine."""
-    lock = f"/tmp/microbench-{hashlib.sha256(name.encode()).hexdigest()[:12]}.lock"
+    lock = f"/tmp/microbench-{hashlib.sha256(machine_key.encode()).hexdigest()[:12]}.lock"
     with suppress(FileExistsError):
         os.close(os.open(lock, os.O_CREAT | os.O_EXCL, 0o444))
     with open(lock, "rb") as file:  # noqa: PTH123

@@ -19,7 +19,7 @@ _DEEPEST = 3
 """How far above a benchmark to look for its project, where no file marks that."""
 
 
-class OwnCode:
+class SharedModuleCheck:
     """Is told what each case imported, and raises if two sides shared a module of the project."""
 
     def __init__(self, homes: dict[str, set[Path]], definitions: set[Path]) -> None:

@@ -1,24 +1,23 @@
 """Making sure that each side of `ab --base` runs all of the project as its own tree has it."""
 
 import json
-import sys
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
-from microbench.engine.trees import Tree, installed_from
+from microbench.engine.trees import Tree
 from microbench.errors import Incomparable
 
 BUILD_HINT = 'If the project must be built, say how, as in --build "pip install .".'
 
 
-class OwnTrees:
+class MissingBuildCheck:
     """A project's fallback to plain Python would otherwise hide a missing or a stale build."""
 
     def __init__(self, old: Tree, new: Tree) -> None:
         self._trees, self._seen = {"A": old, "B": new}, set[tuple[str, str]]()
         self._installed = {
             str(each.locate_file(file))
-            for each in installed_from(old.project)
+            for each in old.installed()
             if not json.loads(each.read_text("direct_url.json") or "")
             .get("dir_info", {})
             .get("editable")
@@ -42,7 +41,7 @@ class OwnTrees:
         counterpart = self._trees["A"].root / Path(file).relative_to(tree.root)
         if _is_compiled(file) and not counterpart.exists():
             return f"imported the compiled {file}, which the base does not have"
-        folders = (Path(entry, name) for entry in sys.path if entry.endswith("-packages"))
+        folders = (Path(entry, name) for entry in tree.search_path() if entry.endswith("-packages"))
         installed = (each for folder in folders for each in folder.rglob("*.so") if "." not in name)
         if compiled := next(installed, None):
             return f"imported {name} from source, without its compiled {compiled.name}"

@@ -26,6 +26,12 @@ class _Key(NamedTuple):
     metric: str
 
 
+class _Failure(NamedTuple):
+    machine: str
+    run: int
+    case: SavedCase
+
+
 @dataclass
 class _Series:
     name: str = ""
@@ -36,14 +42,10 @@ class _Series:
 
 def history_of(results: Iterable[tuple[str, SavedResult]], threshold: float) -> History:
     """It keeps only figures, so `results` may read its files one by one."""
-    runs, dates, machines, warnings = (
-        list[Entry](),
-        list[tuple[str, int]](),
-        dict[str, str](),
-        list[str](),
-    )
+    runs, dates = list[Entry](), list[tuple[str, int]]()
+    machines, warnings = dict[str, str](), list[str]()
     series: dict[_Key, _Series] = defaultdict(_Series)
-    failures: list[tuple[str, tuple[object, ...], int, SavedCase]] = []
+    failures: list[_Failure] = []
     for file, result in results:
         facts = result.environment
         if any(case.side for case in result.cases):
@@ -55,7 +57,7 @@ def history_of(results: Iterable[tuple[str, SavedResult]], threshold: float) -> 
             if case.status == "ok":
                 _add(series, case, machine, len(runs))
             elif case.status != "skipped":
-                failures.append((machine, _identity(case), len(runs), case))
+                failures.append(_Failure(machine, len(runs), case))
         runs.append(
             Entry(file, str(facts.get("date", "")), facts.get("commit"), bool(facts.get("dirty")))
         )
@@ -75,20 +77,26 @@ def history_of(results: Iterable[tuple[str, SavedResult]], threshold: float) -> 
         if key.metric not in MEMORY_METRICS and _has_step_up(np.divide(means, p50s)):
             mean = _trend(key, each, "mean", at, means, history, threshold, len(series))
             history.trends += [mean] if mean.steps and mean.steps != main.steps else []
+    _note_broken(history, series, failures, ranks)
+    return history
 
-    # A slowdown that is bad enough times out, and so would leave a trend that looks well.
+
+def _note_broken(
+    history: History, series: dict[_Key, _Series], failures: list[_Failure], ranks: dict[int, int]
+) -> None:
+    """A slowdown that is bad enough times out, and so would leave a trend that looks well."""
     latest: dict[tuple[str, tuple[object, ...]], int] = {}
-    newest = dict.fromkeys(machines, 0)
+    newest = dict.fromkeys(history.machines, 0)
     for key, each in series.items():
         rank = max(ranks[index] for index in each.points)
         latest[key.machine, key.case] = max(rank, latest.get((key.machine, key.case), 0))
         newest[key.machine] = max(rank, newest[key.machine])
-    for machine, identity, index, case in failures:
-        worked = latest.get((machine, identity))
-        if worked is not None and worked < ranks[index] >= newest[machine]:
-            history.broken.append(name := case.name or label(case.fixture, case.params))
-            warnings.append(f"{name} has no figure at {runs[index].title}: {case.status}.")
-    return history
+    for machine, index, case in failures:
+        worked, rank = latest.get((machine, _identity(case))), ranks[index]
+        if worked is not None and rank > worked and rank >= newest[machine]:
+            history.broken.append(name := _name(case))
+            title = history.runs[rank].title
+            history.warnings.append(f"{name} has no figure at {title}: {case.status}.")
 
 
 def _machines_of(facts: dict[str, Any]) -> dict[str, dict[str, Any]]:
@@ -105,18 +113,22 @@ def _machine(facts: dict[str, Any], titles: dict[str, str]) -> str:
     return name
 
 
+def _name(case: SavedCase) -> str:
+    return case.name or label(case.fixture, case.params)
+
+
 def _identity(case: SavedCase) -> tuple[object, ...]:
     return case.machine, case.benchmark or case.fixture, *sorted(case.params.items())
 
 
 def _add(series: dict[_Key, _Series], case: SavedCase, machine: str, run: int) -> None:
     device = (case.device or "").rpartition(" (")[0] or case.device  # Whatever its driver.
-    name = (case.name or label(case.fixture, case.params)) + f" on {device}" * bool(device)
+    name, identity = _name(case) + f" on {device}" * bool(device), _identity(case)
     for metric in case.metrics.keys() & {case.ranked_on, *MEMORY_METRICS}:
         figures = case.metrics[metric]
         p50, mean = figures.p50.value, (figures.mean or figures.p50).value
         if min(p50, mean) > 0 or metric in MEMORY_METRICS:
-            own = series[_Key(machine, _identity(case), device, metric)]
+            own = series[_Key(machine, identity, device, metric)]
             own.name, own.points[run] = name, (p50, mean)
             own.unit = case.units.get(metric, "ns" if metric in ("host", "device") else "")
 

@@ -42,19 +42,14 @@ class CUDAPage(DispatchPage):
         trip = "launch, then wait"
         found = [
             whole("round-trip-native", "Round trip of one launch", "single", trip),
-            further(
-                "bare",
-                "Bare launch",
-                "in-order",
-                "single",
-                f"in a chain of {CHAIN}, with no events",
-            ),
-            extra(
-                "make-event", "Recording an event", "events", "in-order", "that nothing waits on"
-            ),
-            further("wait-event", "Waiting on an event", "chain", "events", "the last launch's"),
-            further(
-                "chained", "Each further launch", "chain", "single", "in an event chain: all three"
+            *rows.chain_costs(
+                extra(
+                    "make-event",
+                    "Recording an event",
+                    "events",
+                    "in-order",
+                    "that nothing waits on",
+                )
             ),
             further("streams", "Changing streams", "streams", "chain", "two in turn, against one"),
             whole(

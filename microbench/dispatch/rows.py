@@ -43,6 +43,18 @@ class Rows:
         """The same for a cost that the first launch of a chain has on both sides, or on neither."""
         return self.extra(key, name, more, less, note, CHAIN - 1)
 
+    def chain_costs(self, event: Finding) -> list[Finding]:
+        """A chained launch's three parts, of which `event` is the back end's own, and their sum."""
+        further, bare = self.further, f"in a chain of {CHAIN}, with no events"
+        return [
+            further("bare", "Bare launch", "in-order", "single", bare),
+            event,
+            further("wait-event", "Waiting on an event", "chain", "events", "the last launch's"),
+            further(
+                "chained", "Each further launch", "chain", "single", "in an event chain: all three"
+            ),
+        ]
+
 
 def why_missing(cases: Iterable[Case], metric: str = "host") -> str | None:
     """Why a row that needs these cases has no figure, if it has none."""

@@ -78,8 +78,7 @@ class Revisions:
         tree = self._tree(self._folder / "new" if self._build else self.project)
         if self._build:
             git.copy_working_tree(self.project, tree.root)
-        tree = self._built(tree, "the working tree")
-        if self._build:
+            tree = self._built(tree, "the working tree")
             same_benchmarks.link_inputs(self._words, tree)
         self._definitions = self._jobs("B", tree)[1]
         self._suites = list(self._workspace.data)

@@ -76,7 +76,11 @@ class Tree:
 
     def installed(self) -> dict[Distribution, Path]:
         """What pip has installed from the project, editable or not, and from which folder of it."""
-        return _installed_from(self.project, self.search_path())
+        return {
+            each: folder.relative_to(self.project)
+            for each in distributions(path=self.search_path())
+            if (folder := _source_folder(each)) and folder.is_relative_to(self.project)
+        }
 
     def _import_roots(self) -> list[Path]:
         """Those of the top folder, of projects around the working folder, and of installed ones."""
@@ -97,17 +101,10 @@ def _packages_of(python: str) -> list[str]:
         raise InputError(f"Can't run {python}: {error}") from None
 
 
-def _installed_from(project: Path, path: list[str]) -> dict[Distribution, Path]:
-    records = {each: each.read_text("direct_url.json") for each in distributions(path=path)}
-    urls = {
-        each: urlparse(json.loads(text).get("url", "")) for each, text in records.items() if text
-    }
-    paths = {
-        d: Path(unquote(url.path)).resolve() for d, url in urls.items() if url.scheme == "file"
-    }
-    return {
-        d: path.relative_to(project) for d, path in paths.items() if path.is_relative_to(project)
-    }
+def _source_folder(package: Distribution) -> Path | None:
+    """The local folder that pip installed it from, if any."""
+    url = urlparse(json.loads(package.read_text("direct_url.json") or "{}").get("url", ""))
+    return Path(unquote(url.path)).resolve() if url.scheme == "file" else None
 
 
 def _new_environment(python: str, home: Path) -> Path:

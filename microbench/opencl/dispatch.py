@@ -44,17 +44,10 @@ class OpenCLPage(DispatchPage):
         buffers = f"{ARGUMENTS} arguments"
         return [
             whole("round-trip-native", "Round trip of one launch", "single", "enqueue, then wait"),
-            further(
-                "bare",
-                "Bare launch",
-                "in-order",
-                "single",
-                f"in a chain of {CHAIN}, with no events",
-            ),
-            further("make-event", "Making an event", "events", "in-order", "that nothing waits on"),
-            further("wait-event", "Waiting on an event", "chain", "events", "the last launch's"),
-            further(
-                "chained", "Each further launch", "chain", "single", "in an event chain: all three"
+            *rows.chain_costs(
+                further(
+                    "make-event", "Making an event", "events", "in-order", "that nothing waits on"
+                )
             ),
             whole(
                 "enqueue", "Host time in the enqueue call", "enqueue", "bare, with no wait", CHAIN

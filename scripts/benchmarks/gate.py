@@ -7,7 +7,7 @@ import numpy as np
 
 from common import HERE, arguments, find_device, measured, pyperf_chain, run, scratch
 
-args = arguments(__doc__, identical=100, busy=30, chain=0, peers=3)
+args = arguments(__doc__, identical=100, busy=30, chain=20, peers=3)
 device = find_device(args.device)
 BUSY = f"run '{HERE / 'busy.py'}:Busy' --size"
 CHAIN = f"launch-latency --device {device.index} --size"

@@ -6,7 +6,7 @@ By default PoCL's threads are pinned on both sides, as its two states would hide
 from common import HERE, arguments, find_device, run, scratch
 from microbench import ab, job
 
-args = arguments(__doc__, pairs=200, env="POCL_AFFINITY=1")
+args = arguments(__doc__, pairs=100, env="POCL_AFFINITY=1")
 device = find_device(args.device)
 options = {"processes": args.pairs, "env": args.env.split(), "earlier_runs": False}
 

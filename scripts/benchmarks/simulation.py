@@ -75,7 +75,7 @@ def coverage(scenario: Scenario, runs: int, seed: int) -> dict[str, float]:
 
 
 def main() -> None:
-    args = arguments(__doc__, runs=10_000, seed=1)
+    args = arguments(__doc__, runs=2000, seed=1)
     grid = itertools.product(SHAPES, (0, 0.03, 0.2), (0, 0.9), (0, 0.3), (10, 25))
     scenarios = [s for each in grid if (s := Scenario(*each)).offset or not s.between_processes]
     with ProcessPoolExecutor() as pool:

@@ -1,6 +1,7 @@
 """Importing a fixture once for many visits, and judging whether its forks can be trusted."""
 
 import ast
+import gc
 import os
 import random
 import sys
@@ -10,14 +11,13 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from importlib.machinery import PathFinder
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from microbench.fixture.parameters import defaults_of
-from microbench.worker import channel, family, pages
+from microbench.worker import channel, family, pages, sources
 from microbench.worker.loading import load, preload
 from microbench.worker.protocol import SLOW_IMPORT_SECONDS, Imported, Target
 from microbench.worker.sampling import clock_cost
-from microbench.worker.sources import is_installed
 
 _THREAD_EXIT_SECONDS = 0.02
 """Linux lists a thread for a moment after it has been joined."""
@@ -58,7 +58,7 @@ def _import_libraries(target: Target) -> None:
                 return
             for name in (name for name in names if name.partition(".")[0] not in sys.modules):
                 spec = PathFinder.find_spec(name.partition(".")[0], path)
-                if spec and not is_installed(spec.origin or ""):
+                if spec and not sources.is_installed(spec.origin or ""):
                     return
                 channel.enter_phase("import")
                 import_module(name)
@@ -67,8 +67,28 @@ def _import_libraries(target: Target) -> None:
 def ready_to_fork(held: object) -> bool:
     """Whether forks can be trusted, given the `shared_resources` before a user's code ran."""
     forkable = held is not None and single_threaded() and shared_resources() == held
+    forkable = forkable and not _remembers_this_process()
     pages.weigh(forkable)
     return forkable
+
+
+def _remembers_this_process() -> bool:
+    """Whether a user's code has kept this process's id. A fork would then report on its parent."""
+    pid = os.getpid()
+    if kind := getattr(sys.modules.get("psutil"), "Process", None):
+        instances = (each for each in gc.get_referrers(kind) if type(each) is kind)
+        if any(getattr(each, "pid", None) == pid for each in instances):
+            return True
+    own = [name for name, file in sources.modules().items() if not sources.is_installed(file)]
+    values = [value for name in own for value in vars(sys.modules[name]).values()]
+    classes = [each for each in values if issubclass(type(each), type)]
+    values += [value for each in classes for value in vars(each).values()]
+    return any(
+        value == pid
+        if type(value) is int
+        else issubclass(type(value), str | PurePath) and str(value).startswith(f"/proc/{pid}/")
+        for value in values
+    )
 
 
 def shared_resources() -> tuple[object, ...] | None:

@@ -86,6 +86,25 @@ def test_a_case_that_no_longer_gives_a_figure_fails_a_gate():
     assert (history.regressed, "no figure at c2: timeout" in history.warnings[0]) == (True, True)
 
 
+def test_the_step_of_a_removed_case_stands_no_longer():
+    def results(name_lists):
+        levels = {"slow": noisy(14) * np.repeat([1, 1.3], [6, 8])}
+        return [
+            made_up(
+                *(made_up_case(levels.get(n, noisy(14))[at], at, fixture=n) for n in names),
+                commit=f"c{at}",
+            )
+            for at, names in enumerate(name_lists)
+        ]
+
+    both = [("slow", "flat")] * 11
+    assert microbench.history(results([*both, ("flat",)])).regressed
+    assert microbench.history(results([*both, *[("another suite",)] * 3])).regressed
+    history = microbench.history(results([*both, ("flat",), ("flat",)]))
+    assert not history.regressed
+    assert history.warnings == ["slow ends at c10, so its slowdown no longer stands."]
+
+
 def test_interpreters_have_trends_of_their_own():
     results = [
         made_up(made_up_case(level), versions={"python": version})

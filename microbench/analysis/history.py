@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from microbench.stats.changes import changes
 
 _MEAN_BEYOND = 1.1
 """The mean's trend is given too where it has a step that is this much more than p50's."""
+_ABSENCES = 2
+"""A case counts as removed once it has missed so many results. One may be a filtered run."""
 
 
 class _Key(NamedTuple):
@@ -67,18 +70,49 @@ def history_of(results: Iterable[tuple[str, SavedResult]], threshold: float) -> 
     order = sorted(range(len(runs)), key=lambda i: (dates[i], runs[i].date, _natural(runs[i].file)))
     history = History([runs[index] for index in order], machines, [], warnings)
     ranks = {index: rank for rank, index in enumerate(order)}
+    removed = _removed(series, ranks)
     for key, each in series.items():
         points = sorted((ranks[index], *figures) for index, figures in each.points.items())
         at, p50s, means = map(list, zip(*points, strict=True))
-        history.trends.append(
-            main := _trend(key, each, "p50", at, p50s, history, threshold, len(series))
-        )
+        own = [main := _trend(key, each, "p50", at, p50s, history, threshold, len(series))]
         # Rare pauses move the mean alone.
         if key.metric not in MEMORY_METRICS and _has_step_up(np.divide(means, p50s)):
             mean = _trend(key, each, "mean", at, means, history, threshold, len(series))
-            history.trends += [mean] if mean.steps and mean.steps != main.steps else []
+            own += [mean] if mean.steps and mean.steps != main.steps else []
+        history.trends += own
+        if key in removed:
+            _lift_steps(own, history)
     _note_broken(history, series, failures, ranks)
     return history
+
+
+def _removed(series: dict[_Key, _Series], ranks: dict[int, int]) -> set[_Key]:
+    """Those that were left out each time since, when the rest of their last result ran again.
+
+    A folder may hold the results of several suites, so a later result alone shows nothing.
+    """
+    members: dict[tuple[str, int], set[tuple[object, ...]]] = defaultdict(set)
+    for key, each in series.items():
+        for index in each.points:
+            members[key.machine, ranks[index]].add(key.case)
+    removed = set()
+    for key, each in series.items():
+        last = max(ranks[index] for index in each.points)
+        others = members[key.machine, last] - {key.case}
+        later = (members.get((key.machine, rank), set()) for rank in range(last + 1, len(ranks)))
+        again = (cases for cases in later if 2 * len(cases & others) > len(others))
+        if len([*islice(again, _ABSENCES)]) == _ABSENCES:
+            removed.add(key)
+    return removed
+
+
+def _lift_steps(trends: list[Trend], history: History) -> None:
+    """No later result could ever undo the slowdown of a case that has been removed."""
+    if standing := [step for trend in trends for step in trend.steps if step.stands]:
+        name, last = trends[0].name, history.runs[trends[0].runs[-1]].title
+        history.warnings.append(f"{name} ends at {last}, so its slowdown no longer stands.")
+    for step in standing:
+        step.stands = False
 
 
 def _note_broken(

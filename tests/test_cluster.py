@@ -25,6 +25,7 @@ LOGGING = """
         job: str = "a"
         way: int = param(1, variant=True)
         log: str = ""
+        data: Path | None = None
 
         def setup(self):
             self.began = time.monotonic()
@@ -188,11 +189,12 @@ def test_each_machine_comparisons_pytest_and_code_on_the_spot(cluster):
 
 
 def test_a_search_is_shared_and_its_finalists_meet_on_one_machine(cluster):
-    text = "import time, microbench\ndef bench_it(way: int = microbench.param(0, variant=True)):"
-    write("s.py", f"{text} time.sleep(way / 10_000)")
-    result = microbench.measure(
-        "s.py", {"cluster": cluster.address, "budget": 24, "max_time": 2}, way=range(60)
+    text = "def bench_it(data: Path, way: int = microbench.param(0, variant=True)):"
+    write(
+        "s.py", f"import time, microbench\nfrom pathlib import Path\n{text} time.sleep(way / 1e4)"
     )
+    options = {"cluster": cluster.address, "budget": 24, "max_time": 2}
+    result = microbench.measure("s.py", options, data=Path("s.py").resolve(), way=range(60))
     finalists = [case for case in result.cases if case.stopped != "dropped"]
     assert len(set.union(*map(machines, finalists))) == 1
     assert set.union(*map(machines, result.cases)) == {"one", "two"}
@@ -201,16 +203,18 @@ def test_a_search_is_shared_and_its_finalists_meet_on_one_machine(cluster):
 
 
 @contextmanager
-def midway(cluster, processes):
-    """Gives a run that has saved some rounds, and its command."""
+def midway(cluster, processes, more="", count=3):
+    """Gives a run that has saved some rounds, and its command. It has whole paths and a secret."""
     write("nap.py", LOGGING)
     Path("log").mkdir(exist_ok=True)
     line = f"run nap.py --job a,b,c --log 'at {Path('log').resolve()}' --cluster {cluster.address}"
-    line += f" --processes {processes} --iterations 30 --json r.json"
+    line += f" --processes {processes} --iterations 30 --json r.json {more}"
+    line += f" --data {Path('nap.py').resolve()} --env LD_LIBRARY_PATH={Path('log').resolve()}"
+    line += f" --env HERE={Path('log').resolve()} --env MY_TOKEN=first"
 
     def saved():
         cases = microbench.load("r.json.journal").cases if Path("r.json.journal").exists() else []
-        return len(cases) == 3 and all(case.processes for case in cases)
+        return len(cases) == count and all(case.processes for case in cases)
 
     with start(line) as running:
         wait_until(saved)
@@ -227,6 +231,7 @@ def test_ctrl_c_leaves_nothing_running_and_the_run_resumes(cluster):
     ]
     assert all(gone(int(file.name)) for file in Path("log").iterdir())
     before = [[each.pid for each in case.processes] for case in microbench.load("r.json").cases]
+    assert "a hidden value" in cli(f"{line.replace('=first', '=other')} --resume", 2).stderr
     cli(f"{line} --resume")
     after = [[each.pid for each in case.processes] for case in microbench.load("r.json").cases]
     assert [pids[: len(kept)] for pids, kept in zip(after, before, strict=True)] == before
@@ -244,6 +249,17 @@ def test_a_lost_worker_costs_only_its_unfinished_round(cluster):
     assert sorted(len(machines(case)) for case in result.cases) == [1, 1, 2]
     assert "was lost" in result.warnings[-1]
     wait_until(lambda: not any(cluster.folder.glob("three*/microbench-*")))
+
+
+def test_the_other_machines_finish_when_one_is_lost_for_good(cluster):
+    (fourth,) = cluster.add("four")
+    with midway(cluster, 5, "--each-machine", count=9) as (running, _):
+        for each in [fourth, *psutil.Process(fourth.pid).children()]:
+            each.kill()
+        assert (running.wait(), "lost four" in running.stderr.read()) == (1, True)
+    cases = microbench.load("r.json").cases
+    assert [len(case.processes) for case in cases if machines(case) != {"four"}] == [5] * 6
+    assert all(case.processes for case in cases)
 
 
 def test_a_cluster_that_can_not_serve_says_why(cluster, monkeypatch):

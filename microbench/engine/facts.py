@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from microbench.engine import git
-from microbench.engine.hiding import fingerprint
+from microbench.engine.hiding import fingerprint, own_key
 from microbench.engine.job import Job
 from microbench.engine.session import Session
 from microbench.fixture.functions import name_of
@@ -83,6 +83,6 @@ def environment(options: Options, session: Session, call: Invocation) -> dict[st
         **git.state_of(each for each in own_sources if str(workspace.scratch) not in each),
         **machine(name for backend in backends for name in backend.packages),
     }
-    if options.json and (hidden := fingerprint(secrets)):
-        facts["hidden"] = hidden
+    if options.json and secrets.values:
+        facts["hidden"] = fingerprint(secrets.values, own_key())
     return decode(encode(facts), dict[str, Any])  # As it will read when loaded.

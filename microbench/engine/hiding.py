@@ -2,6 +2,7 @@
 
 import hmac
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -9,19 +10,24 @@ from microbench.engine.earlier import cache_folder
 from microbench.plan.secrets import Secrets
 
 
-def fingerprint(secrets: Secrets) -> str | None:
-    """Lets `--resume` see that a hidden value has changed, and tells nobody else anything.
-
-    It is keyed by random bytes that stay in the user's cache folder.
-    """
-    if not secrets.values:
-        return None
+def own_key() -> bytes:
+    """Random bytes that stay in the user's cache folder."""
     key = os.urandom(32)
     with suppress(OSError, RuntimeError):
         if not (file := cache_folder() / "key").exists():
             file.write_bytes(key)
         key = file.read_bytes() or key
-    return hmac.new(key, ascii(sorted(secrets.values)).encode(), "sha256").hexdigest()[:16]
+    return key
+
+
+def cluster_key() -> bytes:
+    """One key for all the machines of a cluster. It tells them nothing of the user's own."""
+    return hmac.digest(own_key(), b"cluster", "sha256")
+
+
+def fingerprint(values: Collection[str], key: bytes) -> str:
+    """Lets `--resume` see that a hidden value has changed, and tells nobody else anything."""
+    return hmac.new(key, ascii(sorted(values)).encode(), "sha256").hexdigest()[:16]
 
 
 def scrubbed(value: Any, secrets: Secrets) -> Any:

@@ -36,6 +36,8 @@ class Assignment:
     """Of its latest try that has sent any."""
     sender: str = ""
     """The machine that that came from."""
+    stranded: bool = False
+    """All the machines that could measure it are lost."""
 
     def so_far(self) -> Result | None:
         """Its result, or what its journal holds."""
@@ -63,7 +65,7 @@ class Dispatcher:
         try:
             for each in assignments:
                 self._send(each, self.client.nthreads())
-            while waiting := [each for each in assignments if not each.result]:
+            while waiting := [each for each in assignments if not (each.result or each.stranded)]:
                 sleep(_POLL_SECONDS)
                 alive, news = self.client.nthreads(), self._receive()
                 for each in waiting:
@@ -79,6 +81,8 @@ class Dispatcher:
                     on_news()
         finally:
             self._stop(assignments)
+        if lost := sorted({each.machines[0].name for each in assignments if each.stranded}):
+            raise MicrobenchError(f"No other machine can go on for the lost {', '.join(lost)}.")
 
     def close(self) -> None:
         """Free what the scheduler holds for this run."""
@@ -88,9 +92,8 @@ class Dispatcher:
     def _send(self, each: Assignment, alive: dict[str, int]) -> None:
         while not (workers := [w for w in each.machines[0].workers if w in alive]):
             if len(each.machines) == 1:
-                raise MicrobenchError(
-                    f"The machine {each.machines[0].name} is lost, and no other can go on."
-                )
+                each.stranded = True
+                return
             del each.machines[0]
         each.worker, key = workers[0], each.machines[0].key
         order = self.client.scatter(pickle.dumps(each.order), workers=[each.worker], hash=False)
@@ -133,9 +136,10 @@ class Dispatcher:
         if measured := each.so_far():
             each.order = replace(each.order, earlier=encode(measured))
         self._send(each, alive)
-        self.warnings.append(
-            f"A worker of {lost.name} was lost, and {each.machines[0].name} went on."
-        )
+        if not each.stranded:
+            self.warnings.append(
+                f"A worker of {lost.name} was lost, and {each.machines[0].name} went on."
+            )
 
     def _stop(self, assignments: Sequence[Assignment]) -> None:
         with suppress(OSError, TimeoutError):

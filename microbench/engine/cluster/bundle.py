@@ -37,19 +37,21 @@ class Bundle:
     """What may be paths in the run. Only a file that one of these names is ever sent back."""
     interpreters: frozenset[str]
 
+    def moved(self, path: str, mirror: Path) -> str:
+        """Where a whole path of the client's leads, once the files are below a folder."""
+        there = f"{mirror}{path}"
+        named = there.rpartition(":")[0] or there  # As in "bench.py:Sort".
+        known = os.path.lexists(named) or Path(path).is_relative_to(self.folder)
+        stays = path == "/" or path in self.interpreters or is_installed(path)
+        return there if known and not stays else path
+
     def unpack(self, mirror: Path) -> tuple[Run, Invocation]:
         """Put the files below a folder, move there, and return the run as seen from there."""
-
-        def moved(path: str) -> str:
-            there = f"{mirror}{path}"
-            named = there.rpartition(":")[0] or there  # As in "bench.py:Sort".
-            known = os.path.lexists(named) or Path(path).is_relative_to(self.folder)
-            stays = path == "/" or path in self.interpreters or is_installed(path)
-            return there if known and not stays else path
+        moved = self.moved
 
         class Unpickler(pickle.Unpickler):
             def persistent_load(self, saved: tuple[bool, bytes]) -> Any:
-                return (Path if saved[0] else str)(moved(os.fsdecode(saved[1])))
+                return (Path if saved[0] else str)(moved(os.fsdecode(saved[1]), mirror))
 
         with tarfile.open(fileobj=io.BytesIO(self.files)) as archive:
             archive.extractall(mirror, filter="data")
@@ -58,6 +60,11 @@ class Bundle:
         sys.path[:0] = [f"{mirror}{root}" for root in self.import_roots]
         run, call = Unpickler(io.BytesIO(self.run)).load()[-1]
         return run, call
+
+
+def is_whole_path(text: str) -> bool:
+    """Whether some text may be one path that starts at the root."""
+    return text.startswith("/") and "," not in text and "\0" not in text
 
 
 def bundle(run: Run, call: Invocation, workspace: Workspace) -> Bundle:
@@ -75,7 +82,7 @@ def bundle(run: Run, call: Invocation, workspace: Workspace) -> Bundle:
             and "\0" not in text
         ):
             texts.add(text)
-            if text.startswith("/") and "," not in text:
+            if is_whole_path(text):
                 return isinstance(thing, PurePath), os.fsencode(text)
         return None
 

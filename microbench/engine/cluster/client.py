@@ -13,6 +13,7 @@ from microbench.engine.cluster.machines import Machine, connected, machines_of, 
 from microbench.engine.cluster.measuring import Order
 from microbench.engine.cluster.share import Share
 from microbench.engine.facts import Invocation
+from microbench.engine.hiding import cluster_key
 from microbench.engine.resuming import run_to_resume
 from microbench.engine.run import Interrupted, Run, seed_for
 from microbench.engine.saving import Unfinished, finish_saving, start_journal
@@ -41,7 +42,8 @@ def execute_on_cluster(run: Run, workspace: Workspace, call: Invocation) -> Resu
         finally:
             dispatcher.close()
     result = campaign.result()
-    if stop and not (result and any(case.processes for case in result.cases)):
+    has_figures = result and any(case.processes for case in result.cases)
+    if stop and not (has_figures and campaign.began):
         raise stop
     assert result
     result.interrupted = bool(stop)
@@ -88,6 +90,12 @@ class _Campaign:
         )
         self._git, self._next_journal, self._has_journal = git.state_of(()), 0.0, False
         self._assignments: list[Assignment] = []
+        self._searched = False
+
+    @property
+    def began(self) -> bool:
+        """Whether any machine has accepted the run. All of them may refuse to resume it."""
+        return self._searched or any(each.result or each.journal for each in self._assignments)
 
     def measure(self, complete: Callable[[list[Assignment], Callable[[], None]], None]) -> None:
         """Have the shares measured, and after a search by all machines, its finalists."""
@@ -95,7 +103,7 @@ class _Campaign:
         complete(self._assignments, self._on_news)
         first = self._assignments[0].result
         if first and first.environment["share"]["only_searches"]:
-            tried = self.result()
+            tried, self._searched = self.result(), True
             for case in tried.cases if tried else ():
                 case.finalist = False  # Those of all machines are screened again, on one.
             self._assign(tried, may_only_search=False)
@@ -144,11 +152,12 @@ class _Campaign:
 
     def _assign(self, earlier: Result | None, may_only_search: bool) -> None:
         self._earlier, self._assignments, machines = earlier, [], self._machines
+        key = cluster_key()
         for number, machine in enumerate(machines):
             share = (
-                Share(0, 1)
+                Share(0, 1, key)
                 if self._each
-                else Share(number, len(machines), may_only_search=may_only_search)
+                else Share(number, len(machines), key, may_only_search=may_only_search)
             )
             own = earlier and (merging.of_machine(earlier, machine.name) if self._each else earlier)
             order = replace(self._order, share=share, earlier=encode(own) if own else None)

@@ -9,9 +9,9 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from microbench.engine.cluster.bundle import Bundle
+from microbench.engine.cluster.bundle import Bundle, is_whole_path
 from microbench.engine.cluster.files import is_file
-from microbench.engine.cluster.share import Share
+from microbench.engine.cluster.share import Share, as_the_client_sees
 from microbench.engine.run import execute
 from microbench.engine.saving import Unfinished
 from microbench.engine.workspace import open_workspace
@@ -45,11 +45,6 @@ class Answer:
     outputs: dict[str, bytes] = field(default_factory=dict)
 
 
-def as_the_client_sees(data: bytes, folder: Path) -> bytes:
-    """JSON in which the copies of files have their originals' paths."""
-    return data.replace(encode(str(folder / MIRROR))[1:-1], b"")
-
-
 def _measure(order: Order, folder: Path) -> Answer:
     run, call = order.bundle.unpack(mirror := folder / MIRROR)
     given = {
@@ -58,17 +53,15 @@ def _measure(order: Order, folder: Path) -> Answer:
         if n not in ("cluster", "each_machine", "resume")
     }
     run.options = Options.of(given | {"json": folder / RESULT, "seed": order.seed})
+    order.share.mirror = str(mirror)
     if order.earlier:
-        order.share.earlier = earlier = decode(order.earlier, Result)
-        for files in (earlier.environment["sources"], *(case.sources for case in earlier.cases)):
-            for file in [each for each in files if Path(f"{mirror}{each}").exists()]:
-                files[f"{mirror}{file}"] = files.pop(file)
+        order.share.earlier = _moved(decode(order.earlier, Result), order.bundle, mirror)
     before = _named_files(order.bundle, mirror)
     answer = Answer()
     try:
         with open_workspace() as workspace:
             workspace.command = order.command
-            answer.result = as_the_client_sees(encode(execute(run, call, order.share)), folder)
+            answer.result = as_the_client_sees(encode(execute(run, call, order.share)), mirror)
     except MicrobenchError as error:
         kind = MicrobenchError if isinstance(error, Unfinished) else type(error)
         answer.error = kind(str(error).replace(str(mirror), ""))
@@ -79,6 +72,18 @@ def _measure(order: Order, folder: Path) -> Answer:
         if before.get(text) != (file, stamp)
     }
     return answer
+
+
+def _moved(earlier: Result, bundle: Bundle, mirror: Path) -> Result:
+    """An earlier try with this one's paths, so that its sources and cases are recognised."""
+    for files in (earlier.environment["sources"], *(case.sources for case in earlier.cases)):
+        for file in [each for each in files if Path(f"{mirror}{each}").exists()]:
+            files[f"{mirror}{file}"] = files.pop(file)
+    for case in earlier.cases:
+        for name, value in case.params.items():
+            if isinstance(value, str) and is_whole_path(value):
+                case.params[name] = bundle.moved(value, mirror)
+    return earlier
 
 
 def _named_files(bundle: Bundle, mirror: Path) -> dict[str, tuple[Path, int]]:

@@ -8,10 +8,12 @@ import msgspec
 
 from microbench.engine import alike
 from microbench.engine.cluster.merging import identity
+from microbench.engine.hiding import fingerprint
 from microbench.engine.run import Run
 from microbench.engine.searching import Search
 from microbench.engine.session import Session
 from microbench.plan.planned import PlannedCase
+from microbench.result.files import encode
 from microbench.result.model import Result
 
 
@@ -21,6 +23,10 @@ class Share:
 
     number: int
     count: int
+    key: bytes = b""
+    """For the fingerprint of the run's secrets."""
+    mirror: str = ""
+    """What this machine puts before the client's paths. It differs from one try to the next."""
     earlier: Result | None = None
     """What has been measured so far, by any share."""
     may_only_search: bool = False
@@ -59,7 +65,23 @@ class Share:
             "places": places,
             "only_searches": self.only_searches,
         }
-        return self.earlier and _own_part(self.earlier, session)
+        if hidden := {each.replace(self.mirror, "") for each in session.workspace.secrets.values}:
+            session.result.environment["hidden"] = fingerprint(hidden, self.key)
+        return self.earlier and self._own_part(self.earlier, session)
+
+    def _own_part(self, earlier: Result, session: Session) -> Result:
+        known = {identity(case): case for case in earlier.cases}
+        planned = [known.pop(identity(case), case) for case in session.result.cases]
+        added = [
+            case
+            for case in known.values()
+            if case.added_by is not None
+            and any(search.owns(case.params) for search in session.jobs[case.added_by].searches)
+        ]
+        facts, settings = earlier.environment, session.result.environment["settings"]
+        if as_the_client_sees(encode(settings), self.mirror) == encode(facts.get("settings")):
+            facts = facts | {"settings": settings}
+        return msgspec.structs.replace(earlier, cases=planned + added, environment=facts)
 
     def _units(
         self, units: list[list[Search] | list[PlannedCase]], only: int | None
@@ -91,15 +113,6 @@ def _groups(run: Run, plans: list[PlannedCase]) -> list[list[PlannedCase]]:
     return alike.merged([*families.values(), *run.groups(plans)])
 
 
-def _own_part(earlier: Result, session: Session) -> Result:
-    known = {identity(case): case for case in earlier.cases}
-    planned = [known.pop(identity(case), case) for case in session.result.cases]
-    added = [
-        case
-        for case in known.values()
-        if case.added_by is not None
-        and any(search.owns(case.params) for search in session.jobs[case.added_by].searches)
-    ]
-    # That hash has a key of each machine's own.
-    facts = earlier.environment | {"hidden": session.result.environment.get("hidden")}
-    return msgspec.structs.replace(earlier, cases=planned + added, environment=facts)
+def as_the_client_sees(data: bytes, mirror: object) -> bytes:
+    """JSON in which the copies of files have their originals' paths."""
+    return data.replace(encode(str(mirror))[1:-1], b"")

@@ -19,6 +19,7 @@ from distributed import Queue, get_worker
 
 import microbench
 from microbench.engine.cluster import measuring
+from microbench.engine.cluster.share import as_the_client_sees
 from microbench.engine.post_mortem import exit_cause, last_lines
 from microbench.errors import MicrobenchError
 from microbench.result.environment import machine, system_file
@@ -133,7 +134,7 @@ def _watch(
                 )
                 lines, end, unsent = (unsent + journal.read()).rpartition(b"\n")
                 if end:
-                    send(measuring.as_the_client_sees(lines + end, folder))
+                    send(as_the_client_sees(lines + end, folder / measuring.MIRROR))
     return None
 
 

@@ -87,8 +87,17 @@ def test_sharing_is_declared_and_not_inherited_nor_carried_across_sides():
         ("import random; random.seed(1)", "random.random() == random.Random(1).random()"),
         ("import numpy as np; A = np.ones((300, 300)); A @ A", "(A @ A)[0, 0] == 300"),
         ("import socket; socket.setdefaulttimeout(0.001)", "time.sleep(0.01) is None"),
+        ("import psutil; KEPT = [psutil.Process()]", "KEPT[0].pid == os.getpid()"),
+        ("PID = os.getpid()", "PID == os.getpid()"),
+        (
+            "class Own: status = f'/proc/{os.getpid()}/status'",
+            "os.path.samefile(Own.status, '/proc/self/status')",
+        ),
     ],
-    ids=["thread", "file", "shared memory", "child", "seed", "BLAS", "socket timeout"],
+    ids=[
+        *("thread", "file", "shared memory", "child", "seed", "BLAS", "socket timeout"),
+        *("psutil", "own id", "own folder in /proc"),
+    ],
 )
 def test_what_an_import_made_works_in_every_visit(top, check, monkeypatch):
     monkeypatch.delenv("OPENBLAS_NUM_THREADS")
@@ -104,8 +113,8 @@ def test_numpy_does_not_prevent_forking(monkeypatch):
 
 
 def test_a_fixture_can_ask_for_a_fresh_interpreter():
-    body = f"{SWEPT}needs_fresh_interpreter = True\ndef setup(self): assert PID == os.getpid()"
-    assert measure(fixture_file(body, top="PID = os.getpid()"), QUICK, n=range(2)).ok
+    body = f"{SWEPT}needs_fresh_interpreter = True\ndef setup(self): assert PID == [os.getpid()]"
+    assert measure(fixture_file(body, top="PID = [os.getpid()]"), QUICK, n=range(2)).ok
 
 
 def test_a_large_table_from_the_import_is_not_timed_while_it_is_copied():
@@ -177,7 +186,7 @@ def test_a_round_is_a_function_of_plain_data():
     need = Need(Host(Interpreter.of(Options())), target)
     visits = (Visit(target, "b", {"n": n}, None, 0, True, 0.1, 2, 0, 1) for n in (4, 0, 2))
     request = pickle.loads(pickle.dumps(Request(tuple(Task(need, each, 60) for each in visits))))
-    with Pool() as pool:
+    with Pool(Path.cwd()) as pool:
         first, second, third = pickle.loads(pickle.dumps(list(run_round(pool, request))))
     assert list(first.answer.samples["n"]) == [0.25, 0.25]
     assert second.answer.status == "failed"

@@ -19,7 +19,8 @@ from PIL import Image
 from helpers import cli, made_up, made_up_case, write
 from microbench import compare, export, load, plot, report, save
 from microbench.result import units
-from microbench.result.model import Case, Ranking
+from microbench.result.conclusions import Ranking
+from microbench.result.model import Case
 from test_results import FORMAT_1
 
 NASTY = "=cmd|<script>document.title='ran'</script> *b* [l](http://e.example) $x^$ `c` \x1b[31m"

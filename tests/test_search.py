@@ -22,7 +22,7 @@ from helpers import (
 from microbench import InputError, MicrobenchError, export, load
 from microbench.output.charts import overview
 from microbench.plan.budget import SearchBudget
-from microbench.result.model import Ranking, Searched
+from microbench.result.conclusions import Ranking, Searched
 from microbench.tuning.guided import guided
 from microbench.tuning.space import Constraint, SearchSpace, as_tuples
 from microbench.tuning.strategies import next_batch

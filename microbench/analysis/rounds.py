@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from microbench.result.model import Case, Figure
+from microbench.result.conclusions import Figure
+from microbench.result.model import Case
 from microbench.stats.estimate import Floats
 
 

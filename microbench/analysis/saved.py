@@ -13,7 +13,8 @@ from microbench.analysis.verdicts import Criteria
 from microbench.fixture.parameters import spell
 from microbench.fixture.remarks import MEMORY_METRICS
 from microbench.plan.settings import flag
-from microbench.result.model import Case, Comparison, Figure, Result
+from microbench.result.conclusions import Comparison, Figure
+from microbench.result.model import Case, Result
 from microbench.stats.estimate import Estimate
 from microbench.stats.unpaired import ENOUGH_RUNS, step_in, unpaired_ratio
 

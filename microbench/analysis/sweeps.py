@@ -8,7 +8,8 @@ import numpy as np
 from microbench.analysis.rounds import common_figure, side_by_side
 from microbench.fixture.parameters import Value
 from microbench.plan.planned import PlannedCase, live
-from microbench.result.model import Case, Figure, Fit, Ranking, label
+from microbench.result.conclusions import Figure, Fit, Ranking
+from microbench.result.model import Case, label
 from microbench.stats.estimate import Estimate
 from microbench.stats.line import fit_line
 from microbench.stats.paired import paired_ratio, standings

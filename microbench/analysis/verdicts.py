@@ -10,7 +10,8 @@ from microbench.analysis.rounds import common_figure, common_metric
 from microbench.errors import InputError, unknown
 from microbench.fixture.remarks import MEMORY_METRICS
 from microbench.plan.numbers import fraction
-from microbench.result.model import Case, Comparison, Figure, Verdict
+from microbench.result.conclusions import Comparison, Figure, Verdict
+from microbench.result.model import Case
 from microbench.stats.estimate import Estimate
 
 DEFAULT_THRESHOLD = 0.02

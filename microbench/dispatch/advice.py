@@ -6,7 +6,7 @@ from microbench.dispatch.page import DispatchPage
 from microbench.dispatch.rows import BREAK_EVEN_SHARES
 from microbench.dispatch.spec import DispatchSpec
 from microbench.result import units
-from microbench.result.model import Finding
+from microbench.result.conclusions import Finding
 
 
 def in_general(rows: list[Finding], page: DispatchPage) -> Iterator[str]:

@@ -6,7 +6,8 @@ from microbench.analysis.rounds import side_by_side
 from microbench.dispatch.page import DispatchPage
 from microbench.dispatch.rows import why_missing
 from microbench.dispatch.spec import DispatchSpec
-from microbench.result.model import Case, Finding
+from microbench.result.conclusions import Finding
+from microbench.result.model import Case
 from microbench.stats.paired import across_rounds
 
 _SHORTEST, _LONGEST = 0.05, 100

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 from microbench.dispatch.rows import Rows
-from microbench.result.model import Finding
+from microbench.result.conclusions import Finding
 from microbench.stats.estimate import Estimate
 
 

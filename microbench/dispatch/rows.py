@@ -6,7 +6,8 @@ import numpy as np
 
 from microbench.analysis.rounds import side_by_side
 from microbench.result import units
-from microbench.result.model import Case, Finding
+from microbench.result.conclusions import Finding
+from microbench.result.model import Case
 from microbench.stats.paired import across_rounds
 
 CHAIN = 100

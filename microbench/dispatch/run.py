@@ -19,7 +19,8 @@ from microbench.errors import InputError, NoDeviceError
 from microbench.plan.options import Options
 from microbench.plan.planned import PlannedCase
 from microbench.plugins.registry import Registry, resolve
-from microbench.result.model import Case, Finding, Result
+from microbench.result.conclusions import Finding
+from microbench.result.model import Case, Result
 
 _SPINS = {"duration": [0.25, 1, 4, 16, 64, 256], "launches": [100, 100, 100, 60, 30, 12]}
 """Microseconds that span the break-even points of known drivers, in chains of up to 3 ms."""

@@ -59,8 +59,8 @@ class AgainstBase(LiveComparison):
             )
         # A new benchmark may well call what the revision lacks.
         for plan in plans:
-            case = plan.case
-            is_new = self._old.new_benchmarks & {case.benchmark, plan.file or plan.target.file}
+            case, file = plan.case, plan.file or plan.target.file
+            is_new = case.benchmark in self._old.new_names or file in self._old.new_files
             if is_new and case.side == "A" and case.status == "failed":
                 case.status, case.reason = "skipped", f"the base can't run it: {case.reason}"
         super().conclude(result, plans)

@@ -12,7 +12,8 @@ from microbench.engine.run import execute
 from microbench.engine.saving import Unfinished
 from microbench.errors import Incomparable, InputError, MicrobenchError
 from microbench.plan.options import Options
-from microbench.result.model import Comparison, Figure, Result
+from microbench.result.conclusions import Comparison, Figure
+from microbench.result.model import Result
 
 
 def find_culprit(

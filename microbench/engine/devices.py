@@ -3,6 +3,7 @@
 import os
 
 from microbench.engine.pool import Pool
+from microbench.engine.scratch import check_room
 from microbench.engine.templates import Need
 from microbench.engine.worker import Worker
 from microbench.errors import InputError, NoDeviceError
@@ -41,7 +42,7 @@ def survey(
         for device in _matching(backend, devices, wanted):
             match ask("probe", device, pool.scratch):
                 case Failure(reason=reason):
-                    pool.check_room()
+                    check_room(pool.scratch)
                     probed.append(Probed(device, reason))
                 case Device() as working:
                     probed.append(Probed(working, None))

@@ -19,7 +19,8 @@ from microbench.fixture.parameters import Value
 from microbench.fixture.remarks import MEMORY_METRICS
 from microbench.plan.options import Options
 from microbench.plan.planned import PlannedCase, live
-from microbench.result.model import Case, Figure, Result
+from microbench.result.conclusions import Figure
+from microbench.result.model import Case, Result
 from microbench.stats.estimate import Estimate
 from microbench.stats.paired import fewest_pairs, paired_ratio
 

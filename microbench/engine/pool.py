@@ -1,8 +1,5 @@
 """Supplies fresh workers, and makes sure that none is left behind."""
 
-import shutil
-import subprocess
-import tempfile
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,9 +8,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from microbench.engine.templates import Need, Template, equip, new_template, prepare
+from microbench.engine.template_stock import TemplateStock
+from microbench.engine.templates import Need, Template, equip
 from microbench.engine.worker import Worker, first_to_answer
-from microbench.errors import RunSpoiled
 from microbench.result.environment import usable_cpus
 from microbench.worker.protocol import Call, Failure
 
@@ -21,63 +18,38 @@ K = TypeVar("K")
 _WAVE = 6
 """The most workers that start at once, each holding some of a device's memory. Two waves then
 cover ten rounds and the long look."""
-_LEAST_FREE_BYTES = 2**20
-"""With less than this left, a compiler or a saved array has most likely just run out of room."""
-_MOST_KEPT = 8
-"""Templates that wait for a later round. Each may hold some hundred megabytes."""
 
 
 class Pool:
     """Starts workers several at a time, since opening a device takes longer than measuring it.
 
-    All of them are ready, and asleep, before any is handed out to time something. Each round has
-    templates of its own, so that the layout of memory and the hash seed vary between rounds.
+    All of them are ready, and asleep, before any is handed out to time something.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, scratch: Path) -> None:
         self.warnings: dict[str, None] = {}
-        self.scratch = Path(tempfile.mkdtemp(prefix="microbench-"))
-        """A folder that the workers of this run share."""
-        # The shell waits for its input to close, which happens even if this process is killed.
-        self._cleaner = subprocess.Popen(
-            ["/bin/sh", "-c", "trap '' HUP INT TERM; read _; rm -rf -- \"$0\"", self.scratch],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            process_group=0,
-        )
-        self._round, self._rounds_after, self._reuse = 0, 0, True
+        self.scratch, self._stock = scratch, TemplateStock(self.warnings)
+        self._rounds_after = 0
         self._one_at_a_time = False
         self._expected: Sequence[Need] = ()
         self._pending: deque[Need] = deque()
         self._uses_left: Counter[object] = Counter()
-        self._unforkable: set[object] = set()
         self._hopeless: dict[Need, Failure] = {}
-        self._templates: set[Template] = set()
-        self._assigned: dict[tuple[int, object], Template] = {}
-        """The template of each round and kind of need."""
         self._ready: dict[tuple[int, Need], list[Worker]] = defaultdict(list)
         self._workers: dict[Worker, Template] = {}
         self._spare: dict[object, list[Worker]] = defaultdict(list)
         """By host and kind: workers that have opened a device, and run nothing of a user's."""
         self._aside: dict[object, list[Worker]] | None = None
 
+    @property
+    def _round(self) -> int:
+        return self._stock.round
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        try:
-            self.retire_all()
-        finally:
-            self._cleaner.communicate(b"\n")
-
-    def check_room(self) -> None:
-        """Raise if the scratch folder is full. Called before a failure is laid on anything else."""
-        if shutil.disk_usage(self.scratch).free < _LEAST_FREE_BYTES:
-            folder = self.scratch.parent
-            raise RunSpoiled(
-                f"The temporary folder {folder} is full. Free some room, or set TMPDIR."
-            )
+        self.retire_all()
 
     def begin_round(self, needs: Sequence[Need], rounds_after: int, reuse: bool) -> None:
         """Learn which workers will be taken, in order, and how many rounds like it may follow.
@@ -86,17 +58,15 @@ class Pool:
         """
         self._expected, self._pending = needs, deque(needs)
         self._uses_left = Counter(need.kind for need in needs)
-        self._rounds_after, self._reuse = rounds_after, reuse
+        self._rounds_after, self._stock.reuse = rounds_after, reuse
 
     def end_round(self) -> None:
         """End whatever was started for this round and is still there."""
-        for key in [key for key in self._ready if key[0] == self._round]:
-            for worker in self._ready.pop(key):
-                self.retire(worker)
-        self._assigned = {key: t for key, t in self._assigned.items() if key[0] != self._round}
+        self._retire_ready([key for key in self._ready if key[0] == self._round])
+        self._stock.next_round()
         self._close_unused()
-        self.begin_round((), 0, self._reuse)
-        self._round, self._hopeless = self._round + 1, {}
+        self.begin_round((), 0, self._stock.reuse)
+        self._hopeless = {}
 
     def take(self, need: Need) -> Worker | Failure:
         """A fresh worker. One that fails to start is replaced; the last try does not fork."""
@@ -114,10 +84,11 @@ class Pool:
                 if asked != need:
                     self._avoid_forking(need)
                 if expected and not self._uses_left[need.kind]:
-                    self._release(need)
+                    self._stock.release(need)
+                    self._close_unused()
                 return worker
             failure: Failure = worker.answer
-            self._assigned.pop((self._round, need.kind), None)
+            self._stock.drop(need)
             self.retire(worker)
             self.make_room()
         self._hopeless[need] = failure
@@ -133,23 +104,13 @@ class Pool:
             for key, workers in self._ready.items()
             if key[1].target and any(not self._workers[each].is_whole for each in workers)
         ]
-        for key in holding:
-            for worker in self._ready.pop(key):
-                self.retire(worker)
+        self._retire_ready(holding)
         self._one_at_a_time |= bool(holding)
         return bool(holding)
 
     def import_output(self, worker: Worker) -> str:
         """What the fixture's import printed before this worker was forked."""
         return self._workers[worker].output
-
-    def _avoid_forking(self, need: Need) -> None:
-        """From now on, give each worker of this kind an interpreter of its own."""
-        self._unforkable.add(need.kind)
-        for key in [key for key in self._ready if key[1].kind == need.kind]:
-            for worker in self._ready.pop(key):
-                self.retire(worker)
-        self._assigned = {key: t for key, t in self._assigned.items() if key[1] != need.kind}
 
     def retire(self, worker: Worker) -> None:
         """End a worker that was taken."""
@@ -185,28 +146,22 @@ class Pool:
         """End every worker, even if ending one is interrupted."""
         self._aside = None
         with ExitStack() as stack:
-            for template in self._templates:
+            for template in self._stock.take_all():
                 stack.callback(template.close)
             for worker in self._workers:
                 stack.callback(worker.close)
                 worker.dismiss()
-            for collection in (
-                self._templates,
-                self._assigned,
-                self._ready,
-                self._spare,
-                self._workers,
-            ):
+            for collection in (self._ready, self._spare, self._workers):
                 collection.clear()
 
     def ask_template(self, need: Need, call: Call) -> Any:
         """Import a fixture, and call something that changes nothing. Round 1 reuses the import."""
-        (template,) = self._templates_for([(self._round, need)], judge=False)
+        (template,) = self._stock.provide([(self._round, need)], judge=False)
         answer = template.with_module().call(call, need.timeout)
         if not (template.imported and template.imported.forkable):
             self._avoid_forking(need)
-        elif isinstance(answer, Failure) or len(self._assigned) > _MOST_KEPT:
-            del self._assigned[self._round, need.kind]
+        elif isinstance(answer, Failure) or self._stock.overfull:
+            self._stock.drop(need)
         self._close_unused()
         return answer
 
@@ -265,61 +220,35 @@ class Pool:
 
         def wanted(number: int, need: Need) -> bool:
             ready[number, need] -= 1
-            shared = (number, need.kind) in covered and self._forks(need) and not need.host.device
-            shared &= all(t.is_whole for t in filter(None, [self._existing(number, need)]))
+            template = self._stock.existing(number, need)
+            shared = (number, need.kind) in covered and self._stock.forks(need)
+            shared &= not need.host.device and (not template or template.is_whole)
             covered.add((number, need.kind))
             return ready[number, need] < 0 and not (shared or self._is_quick(number, need))
 
         wave = min(usable_cpus(), _WAVE)
         return list(islice((each for each in upcoming if wanted(*each)), wave - 1))
 
-    def _forks(self, need: Need) -> bool:
-        return need.may_fork and need.kind not in self._unforkable
-
     def _is_quick(self, number: int, need: Need) -> bool:
-        template = self._existing(number, need) if self._forks(need) else None
+        template = self._stock.existing(number, need) if self._stock.forks(need) else None
         return bool(template and template.is_whole) and not need.host.device
-
-    def _existing(self, number: int, need: Need) -> Template | None:
-        if template := self._assigned.get((number, need.kind)):
-            return template
-        current = self._assigned.get((self._round, need.kind))
-        return current if current and self._reuse and current.worth_keeping(need) else None
 
     def _start(self, wanted: list[tuple[int, Need]]) -> None:
         started = []
-        for (number, need), template in zip(wanted, self._templates_for(wanted), strict=True):
+        for (number, need), template in zip(wanted, self._stock.provide(wanted), strict=True):
             self._workers[worker := template.fork()] = template
             self._ready[number, need].append(worker)
             started.append((worker, replace(need, may_fork=template.is_whole)))
         equip(started, self.scratch)
 
-    def _templates_for(self, wanted: list[tuple[int, Need]], judge: bool = True) -> list[Template]:
-        """A template for each, started if need be. With `judge`, never one that can't be forked."""
-        found, starting = [], []
-        for number, need in wanted:
-            forks = self._forks(need) or not judge
-            if not (template := self._existing(number, need) if forks else None):
-                self._templates.add(template := new_template(need))
-                starting.append((template, replace(need, may_fork=forks)))
-            if forks:
-                self._assigned[number, need.kind] = template
-            found.append(template)
-        self.warnings |= dict.fromkeys(prepare(starting))
-        unsafe = [need for t, need in starting if judge and t.imported and not t.imported.forkable]
-        for need in unsafe:
-            self._unforkable.add(need.kind)
-        return self._templates_for(wanted) if unsafe else found
+    def _avoid_forking(self, need: Need) -> None:
+        self._retire_ready([key for key in self._ready if key[1].kind == need.kind])
+        self._stock.avoid_forking(need)
 
-    def _release(self, need: Need) -> None:
-        """This round is done with a template. One that is worth keeping passes to the next."""
-        template = self._assigned.pop((self._round, need.kind), None)
-        has_room = self._reuse and len(self._assigned) < _MOST_KEPT
-        if template and has_room and template.worth_keeping(need):
-            self._assigned.setdefault((self._round + 1, need.kind), template)
-        self._close_unused()
+    def _retire_ready(self, keys: list[tuple[int, Need]]) -> None:
+        for key in keys:
+            for worker in self._ready.pop(key):
+                self.retire(worker)
 
     def _close_unused(self) -> None:
-        for template in self._templates - {*self._assigned.values(), *self._workers.values()}:
-            self._templates.remove(template)
-            template.close()
+        self._stock.close_unused(self._workers.values())

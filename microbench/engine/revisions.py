@@ -26,8 +26,10 @@ class Revision:
     tree: Tree
     borrowed: list[Path] = field(default_factory=list)
     """The working tree's files that it runs."""
-    new_benchmarks: set[str] = field(default_factory=set)
-    """The files, by their whole paths, and the names of those that it did not have like this."""
+    new_files: set[str] = field(default_factory=set)
+    """The whole paths of the benchmark files that it did not have like this."""
+    new_names: set[str] = field(default_factory=set)
+    """Of the benchmarks that it did not have."""
     removed: list[str] = field(default_factory=list)
     """The names of its benchmarks that the working tree's files no longer have."""
     refused: list[Path] = field(default_factory=list)
@@ -97,9 +99,7 @@ class Revisions:
         if changed:
             self._use_benchmarks(changed, revision, new)
         revision.borrowed = [name for name in changed if name not in revision.refused]
-        revision.new_benchmarks |= {
-            str(old.root / n) for n in (*revision.borrowed, *added.values())
-        }
+        revision.new_files = {str(old.root / n) for n in (*revision.borrowed, *added.values())}
         revision.borrowed += linked
         revision.borrowed += [
             name for file, name in added.items() if file in self._definitions.imported
@@ -122,7 +122,7 @@ class Revisions:
         with suppress(InputError):  # A change can neither loosen its own gate nor drop it.
             jobs, own = self._jobs("A", old)
             revision.thresholds, had = {j.benchmark: j.threshold for j in jobs}, set(own.names)
-            revision.new_benchmarks = wanted - had
+            revision.new_names = wanted - had
         revision.removed = sorted(had - wanted)
         for name in changed:
             git.copy_file(new.root / name, old.root / name)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
-from microbench.engine.own_forks import visit_here
+from microbench.engine.in_process import visit_here
 from microbench.engine.pool import Pool
 from microbench.engine.templates import Need
 from microbench.engine.worker import Worker, first_to_answer

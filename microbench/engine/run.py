@@ -19,6 +19,7 @@ from microbench.engine.facts import Invocation, environment, own_words
 from microbench.engine.job import Job
 from microbench.engine.resuming import carry_over, run_to_resume
 from microbench.engine.saving import Unfinished, claimed, finish_saving, start_journal
+from microbench.engine.scratch import check_room
 from microbench.engine.screening import FEW, make_finalist, pick_finalists, races
 from microbench.engine.session import Session
 from microbench.engine.stopping import until_precise
@@ -197,7 +198,7 @@ def _prepare(session: Session) -> None:
                 plans = session.plans_of(job)
                 job.prepare(session, [plan for plan in plans if plan.case.stopped != "dropped"])
         except InputError:
-            session.workspace.pool.check_room()
+            check_room(session.workspace.scratch)
             raise
 
 

@@ -11,7 +11,8 @@ from microbench.plan.budget import SearchBudget
 from microbench.plan.host import Host
 from microbench.plan.numbers import MAX_CASES
 from microbench.plan.planned import PlannedCase, live
-from microbench.result.model import Searched, label
+from microbench.result.conclusions import Searched
+from microbench.result.model import label
 from microbench.tuning.space import Configuration, Point, SearchSpace
 from microbench.tuning.strategies import next_batch
 

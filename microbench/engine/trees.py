@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlparse
 
 from microbench.engine.shared_modules import PROJECT_MARKS, SOURCE_FOLDERS
@@ -72,7 +73,7 @@ class Tree:
 
     def search_path(self) -> list[str]:
         """Where its interpreter looks for installed packages."""
-        return _packages_of(self.python) if self.python else sys.path
+        return _ask(self.python, "[*filter(None, sys.path)]") if self.python else sys.path
 
     def installed(self) -> dict[Distribution, Path]:
         """What pip has installed from the project, editable or not, and from which folder of it."""
@@ -93,10 +94,11 @@ class Tree:
 
 
 @cache
-def _packages_of(python: str) -> list[str]:
-    code = "import sys; print(*(each for each in sys.path if each), sep='\\n')"
+def _ask(python: str | Path, expression: str) -> Any:
+    """The value of an expression in another interpreter."""
+    code = f"import json, site, sys, sysconfig; print(json.dumps({expression}))"
     try:
-        return subprocess.check_output([python, "-c", code], text=True).splitlines()
+        return json.loads(subprocess.check_output([python, "-c", code]).splitlines()[-1])
     except (OSError, subprocess.CalledProcessError) as error:
         raise InputError(f"Can't run {python}: {error}") from None
 
@@ -109,20 +111,15 @@ def _source_folder(package: Distribution) -> Path | None:
 
 def _new_environment(python: str, home: Path) -> Path:
     """An empty environment that sees an interpreter's packages. Returns its folder of packages."""
-
-    def ask(interpreter: object, expression: str) -> str:
-        words = [str(interpreter), "-c", f"import site, sysconfig; print({expression})"]
-        return subprocess.run(words, capture_output=True, text=True, check=True).stdout.strip()
-
+    outer = _ask(python, "[*site.getsitepackages(), site.getusersitepackages()]")
     try:
         subprocess.run(
             [python, "-m", "venv", "--without-pip", home], capture_output=True, check=True
         )
-        outer = ask(python, "ascii([*site.getsitepackages(), site.getusersitepackages()])")
-        packages = Path(ask(home / "bin" / "python", "sysconfig.get_path('platlib')"))
     except (OSError, subprocess.CalledProcessError) as error:
         raise MicrobenchError(f"Can't make an environment to build in: {error}") from None
-    (packages / "outer.pth").write_text(f"import site; list(map(site.addsitedir, {outer}))\n")
+    packages = Path(_ask(home / "bin" / "python", "sysconfig.get_path('platlib')"))
+    (packages / "outer.pth").write_text(f"import site; list(map(site.addsitedir, {outer!a}))\n")
     for name in ("pip", "pip3"):
         (script := home / "bin" / name).write_text('#!/bin/sh\nexec "${0%/*}/python" -m pip "$@"\n')
         script.chmod(0o755)

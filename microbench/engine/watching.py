@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from microbench.engine.scratch import check_room
 from microbench.engine.workspace import Workspace
 from microbench.errors import RunSpoiled
 from microbench.result.model import Case
@@ -22,7 +23,7 @@ def check_sources(workspace: Workspace, case: Case, answer: Measurement) -> None
 
 def check_surroundings(workspace: Workspace, case: Case) -> None:
     """Stop if a case's failure is explained by an edit, or by a lack of room."""
-    workspace.pool.check_room()
+    check_room(workspace.scratch)
     for file, before in (workspace.sources | case.sources).items():
         if file not in workspace.data and not (
             Path(file).is_file() and digest(Path(file)) == before

@@ -13,7 +13,8 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
-from microbench.engine.own_forks import Child, blocked_on_lock, has_threads
+from microbench.engine.lost_threads import blocked_on_lock, has_threads
+from microbench.engine.own_forks import Child
 from microbench.engine.post_mortem import exit_cause, post_mortem
 from microbench.errors import InputError
 from microbench.plan.host import Interpreter

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 from microbench.engine.devices import choose
 from microbench.engine.pool import Pool
+from microbench.engine.scratch import scratch_folder
 from microbench.engine.templates import Need
 from microbench.errors import InputError, LoadError
 from microbench.plan.host import Host, Interpreter
@@ -160,7 +161,7 @@ def open_workspace() -> Iterator[Workspace]:
     if workspace := _current.get():
         yield workspace
         return
-    with Pool() as pool:
+    with scratch_folder() as scratch, Pool(scratch) as pool:
         token = _current.set(workspace := Workspace(pool, Registry()))
         try:
             with workspace.on_exit:

@@ -21,8 +21,9 @@ from microbench.plan.settings import Settings, beside, option, option_of, severa
 from microbench.plan.targets import split_file
 from microbench.plan.values import axes_of
 from microbench.result import units
+from microbench.result.conclusions import Finding
 from microbench.result.environment import usable_cpus
-from microbench.result.model import Case, Finding, label
+from microbench.result.model import Case, label
 from microbench.stats.estimate import Estimate
 from microbench.stats.paired import across_rounds
 from microbench.tuning.space import Constraint, SearchSpace

@@ -13,7 +13,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from microbench.fixture.parameters import Value, spell
 from microbench.output import races, tuning_charts
 from microbench.output.drawing import BLUE, GREY, dress, plain
-from microbench.result.model import Case, Fit, Result
+from microbench.result.conclusions import Fit
+from microbench.result.model import Case, Result
 from microbench.result.units import quantity
 from microbench.stats.estimate import Estimate
 

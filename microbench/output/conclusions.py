@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from microbench.output.races import WIDE, varying
 from microbench.output.sections import Section, metric_words
 from microbench.result import units
-from microbench.result.model import Comparison, Fit, Ranking, Result, Searched
+from microbench.result.conclusions import Comparison, Fit, Ranking, Searched
+from microbench.result.model import Result
 from microbench.stats.estimate import Estimate
 from microbench.stats.summary import MIN_PROCESSES
 

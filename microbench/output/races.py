@@ -7,7 +7,8 @@ from microbench.fixture.parameters import spell
 from microbench.output import sections
 from microbench.output.sections import Section
 from microbench.result import units
-from microbench.result.model import Case, Ranking, Result
+from microbench.result.conclusions import Ranking
+from microbench.result.model import Case, Result
 
 WIDE = 4
 """With more varying parameters than this, a case's name is too long to serve as a label."""

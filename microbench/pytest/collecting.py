@@ -16,7 +16,7 @@ from microbench.errors import InputError
 from microbench.fixture.base import Fixture
 from microbench.fixture.functions import CodeFixture
 from microbench.pytest import stand_ins
-from microbench.pytest.listing import Listing, Test
+from microbench.pytest.listing import Broken, Listing, Test
 from microbench.pytest.running import FIXTURE_NAMES, Runner, reason_in, shared_scope
 from microbench.worker import sources
 from microbench.worker.loading import load
@@ -104,9 +104,11 @@ def _listing(runner: Runner, config: pytest.Config, start: Path) -> Listing:
         sources.note_import(Path(file))
     return Listing(
         tests=[_test(name, item) for name, item in runner.items.items()],
-        errors={_name(node, start): reason_in(report) for node, report in runner.errors.items()},
+        broken=[
+            Broken(_name(node, start), str(node.path.resolve()), reason_in(report))
+            for node, report in runner.errors.items()
+        ],
         files=own,
-        broken_files=[str(node.path.resolve()) for node in runner.errors],
         imported=sources.imported,
         ignored_options=stand_ins.without_effect(config),
         python=sys.version,

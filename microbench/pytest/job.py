@@ -48,7 +48,7 @@ class PytestJob(Job):
         return Definitions(
             listing.files,
             listing.imported,
-            listing.broken_files,
+            [each.file for each in listing.broken],
             [each.name for each in listing.tests],
         )
 
@@ -64,9 +64,9 @@ class PytestJob(Job):
             workspace.settings.append({"python": listing.python})
         self._ignored = listing.ignored_options
         workspace.secrets.add_surroundings(os.environ)
-        errors = zip(listing.errors.items(), listing.broken_files, strict=False)
         rows = (
-            failed_row(n, workspace.secrets.text(why), self.options, f) for (n, why), f in errors
+            failed_row(each.name, workspace.secrets.text(each.reason), self.options, each.file)
+            for each in listing.broken
         )
         return [*map(self._case, listing.tests), *rows]
 
@@ -83,7 +83,7 @@ class PytestJob(Job):
         self._target = Target("collect", _WORKER, arguments=arguments, visitor=f"{_WORKER}:visit")
         call = Call(f"{_WORKER}:listing", (self._target,))
         listing: Listing = workspace.inspect("the tests", self._target, self.options, call)
-        if not (listing.tests or listing.errors):
+        if not (listing.tests or listing.broken):
             raise InputError("pytest found no test with the benchmark fixture or marker.")
         return listing
 

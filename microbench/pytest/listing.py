@@ -20,15 +20,22 @@ class Test:
 
 
 @dataclass(frozen=True)
+class Broken:
+    """A file or a class that could not be collected."""
+
+    name: str
+    file: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Listing:
     """What collection found."""
 
     tests: list[Test]
-    errors: dict[str, str]
-    """Why each file that could not be collected failed."""
+    broken: list[Broken]
     files: list[str]
     """Those of the tests, and each conftest.py."""
-    broken_files: list[str]
     imported: Imports
     ignored_options: list[str]
     python: str

@@ -5,7 +5,8 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 
 from microbench.fixture.parameters import Value, spell
-from microbench.result.model import Comparison, Result
+from microbench.result.conclusions import Comparison
+from microbench.result.model import Result
 
 
 def summary(result: Result) -> str:

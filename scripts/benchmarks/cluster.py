@@ -13,7 +13,7 @@ NAP = "import time\ndef bench_nap(milliseconds: float = 1): time.sleep(milliseco
 
 def main() -> None:
     args = arguments(__doc__, cases=24, pairs=2)
-    local = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": None}
+    local = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with scratch() as folder, LocalCluster(**local) as one, LocalCluster(**local) as two:
         os.chdir(folder)
         (folder / "nap.py").write_text(NAP)

@@ -13,7 +13,7 @@ from microbench.analysis.verdicts import LEAST_BYTES
 from microbench.fixture.remarks import MEMORY_METRICS
 from microbench.result.environment import fingerprint
 from microbench.result.history import Entry, History, SavedCase, SavedResult, Step, Trend
-from microbench.result.model import label
+from microbench.result.model import label, unit_of
 from microbench.stats.changes import changes
 
 _MEAN_BEYOND = 1.1
@@ -164,7 +164,7 @@ def _add(series: dict[_Key, _Series], case: SavedCase, machine: str, run: int) -
         if min(p50, mean) > 0 or metric in MEMORY_METRICS:
             own = series[_Key(machine, identity, device, metric)]
             own.name, own.points[run] = name, (p50, mean)
-            own.unit = case.units.get(metric, "ns" if metric in ("host", "device") else "")
+            own.unit = unit_of(metric, case.units)
 
 
 def _has_step_up(ratios: np.ndarray) -> bool:

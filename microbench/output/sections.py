@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from microbench.output import on_device
 from microbench.result import units
+from microbench.result.conclusions import a_of_each_b
 from microbench.result.model import Case, Result
 
 _MOST_OWN_METRICS = 5
@@ -59,7 +60,7 @@ def summary(result: Result, indices: Iterable[int]) -> Section:
     """A row for each of some cases: as declared, but with a job's variants together and ranked."""
     ranks = {i: place for r in result.rankings for place, i in enumerate(r.cases, start=1)}
     firsts = {i: first for r in result.rankings for first in [min(r.cases)] for i in r.cases}
-    firsts |= {c.b: c.a for c in result.comparisons if c.a is not None and c.b is not None}
+    firsts |= a_of_each_b(result.comparisons)
     order = sorted(indices, key=lambda index: (firsts.get(index, index), ranks.get(index, 0)))
     measured = [case for case in result.cases if case.measured]
     clocks = dict.fromkeys(case.ranked_on for case in measured)

@@ -102,3 +102,8 @@ class Finding(Struct):
     note: str = ""
     key: str = ""
     """Names the row for programs, whatever its wording."""
+
+
+def a_of_each_b(comparisons: list[Comparison]) -> dict[int, int]:
+    """The index of the case that each B is compared with, by B's own."""
+    return {each.b: each.a for each in comparisons if each.a is not None and each.b is not None}

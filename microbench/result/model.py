@@ -9,7 +9,15 @@ from msgspec import Struct, field
 
 from microbench.fixture.parameters import Value, spell
 from microbench.fixture.remarks import Clocks, Kernel, Notice
-from microbench.result.conclusions import Comparison, Figure, Finding, Fit, Ranking, Searched
+from microbench.result.conclusions import (
+    Comparison,
+    Figure,
+    Finding,
+    Fit,
+    Ranking,
+    Searched,
+    a_of_each_b,
+)
 from microbench.stats.estimate import Estimate, Floats
 
 FORMAT = 1
@@ -154,7 +162,7 @@ class Case(Struct, kw_only=True, eq=False):
 
     def unit(self, metric: str) -> str:
         """A metric's unit."""
-        return self.units.get(metric, "ns" if metric in ("host", "device") else "")
+        return unit_of(metric, self.units)
 
     def by_process(self, metric: str | None = None) -> list[Floats]:
         """A metric's samples, an array for each process that has any."""
@@ -236,8 +244,8 @@ class Result(Struct, kw_only=True, eq=False):
 
     def in_pairs(self) -> list[Case]:
         """The cases, with each A of a comparison followed by those that it is compared with."""
-        firsts = {each.b: each.a for each in self.comparisons if None not in (each.a, each.b)}
-        order = sorted(range(len(self.cases)), key=lambda index: firsts.get(index, index) or 0)
+        firsts = a_of_each_b(self.comparisons)
+        order = sorted(range(len(self.cases)), key=lambda index: firsts.get(index, index))
         return [self.cases[index] for index in order]
 
     def case(self, **params: Value) -> Case:
@@ -246,6 +254,11 @@ class Result(Struct, kw_only=True, eq=False):
         if len(found) != 1:
             raise LookupError(f"{len(found)} of the {len(self.cases)} cases match {params}")
         return found[0]
+
+
+def unit_of(metric: str, declared: dict[str, str]) -> str:
+    """A metric's unit, given those that its case declares."""
+    return declared.get(metric, "ns" if metric in ("host", "device") else "")
 
 
 def label(name: str, params: dict[str, Value]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
+from typing import TypeAlias
 
 from microbench.analysis.figures import conclude_unfinished
 from microbench.engine import git
@@ -23,6 +24,7 @@ from microbench.output.wording import put_in_words
 from microbench.result.files import encode
 from microbench.result.model import Result
 
+_Parts: TypeAlias = list[tuple[Assignment, Result]]
 _JOURNAL_SHARE = 0.1
 """Of the client's time, at most, goes on writing its journal afresh."""
 
@@ -111,7 +113,19 @@ class _Campaign:
 
     def result(self) -> Result | None:
         """All that has been measured so far, if anything."""
-        parts = [(each, part) for each in self._assignments if (part := each.so_far())]
+        return self._merged(self._parts())
+
+    def write_journal(self, parts: _Parts | None = None) -> None:
+        """Put all that has been measured on the disk, for `--resume`. `parts` saves reading it."""
+        if self._options.json and (result := self._merged(parts or self._parts())):
+            start_journal(self._options.json, result, self._has_journal or bool(self._earlier))
+            self._has_journal = True
+
+    def _parts(self) -> _Parts:
+        """This replays the journal of each unfinished share."""
+        return [(each, part) for each in self._assignments if (part := each.so_far())]
+
+    def _merged(self, parts: _Parts) -> Result | None:
         if not parts:
             return self._earlier
         for each, part in parts:
@@ -140,12 +154,6 @@ class _Campaign:
         result.warnings = list(dict.fromkeys(result.warnings + self.warnings))
         return result
 
-    def write_journal(self) -> None:
-        """Put all that has been measured on the disk, for `--resume`."""
-        if self._options.json and (result := self.result()):
-            start_journal(self._options.json, result, self._has_journal or bool(self._earlier))
-            self._has_journal = True
-
     def _own_options(self) -> dict[str, object]:
         given = self._options.given()
         return {name: given.get(name) for name in ("json", "resume", "each_machine")}
@@ -170,13 +178,13 @@ class _Campaign:
             sum(bool(each.result) for each in self._assignments) / len(self._assignments),
         )
         if (began := monotonic()) >= self._next_journal:
-            parts = filter(None, (each.so_far() for each in self._assignments))
-            devices = {tuple(part.environment["devices"]) for part in parts}
+            parts = self._parts()
+            devices = {tuple(part.environment["devices"]) for _, part in parts}
             if len(devices) > 1 and not self._each:
                 listed = "; ".join(sorted(map(", ".join, devices)))
                 raise InputError(
                     f"The machines have unlike devices: {listed}. "
                     "Choose one with --device, or add --each-machine."
                 )
-            self.write_journal()
+            self.write_journal(parts)
             self._next_journal = began + (monotonic() - began) / _JOURNAL_SHARE
